@@ -47,12 +47,12 @@ def build_preset(settings: Settings) -> Gan:
     return stable.build(settings) if settings.preset == "stable" else build(settings)
 
 
+TRAINER = flags.Trainer("dcgan", "dcgan_training.py", build_preset, PRESETS, demo={}, recommended="stable")
+
+
 @cli.command
 def main() -> Optional[int]:
-    parser = flags.parser("dcgan_training.py", __doc__, "--data my_faces --preset stable")
-    parser.add_engine_flags()
-    trainer = flags.Trainer("dcgan", parser.prog, build_preset, PRESETS, {}, recommended="stable")
-    return loop.train(trainer, parser.parse_args())
+    return loop.train(TRAINER, TRAINER.parser(__doc__).parse_args())
 
 
 if __name__ == "__main__":

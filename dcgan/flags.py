@@ -1,30 +1,39 @@
 """The flags that the GAN trainers share, and how they become `Settings`."""
 import argparse
 from pathlib import Path
-from typing import Any, Callable, Mapping, NamedTuple, Optional
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Optional
 
 from cntk_common import cli, listing, ranks
 from cntk_common.errors import UserError
 from cntk_common.runs import Run, given_flags
 from dcgan.gan import Gan
-from dcgan.settings import PRESETS, SIZES, Settings, resolve
+from dcgan.settings import SIZES, Settings, resolve
 
 
 class Trainer(NamedTuple):
     name: str  # in settings.json, and of its folders under runs/
-    program: str  # as the user types it
+    module: str
     build: Callable[[Settings], Gan]
     presets: Mapping[str, Settings]
     demo: Mapping[str, Any]  # what differs from `quick` when neither data nor a preset is given
     recommended: str  # the preset for a few hundred pictures
 
+    @property
+    def program(self) -> str:
+        return cli.program(self.module)
 
-def parser(name: str, description: Optional[str], example: str) -> cli.Parser:
-    flags = cli.Parser(name, description, example)
+    def parser(self, description: Optional[str]) -> cli.Parser:
+        flags = parser(self.module, description, self.presets, self.recommended)
+        flags.add_engine_flags()
+        return flags
+
+
+def parser(module: str, description: Optional[str], presets: Iterable[str], recommended: str) -> cli.Parser:
+    flags = cli.Parser(module, description, f"--data my_faces --preset {recommended}")
     flags.add_argument("--data", type=cli.path, metavar="DIR|MAP",
                        help=f"pictures or a map file (default: ./{listing.MAP_NAME} if there is "
                        "one, else the built-in faces)")
-    flags.add_argument("--preset", choices=list(PRESETS),
+    flags.add_argument("--preset", choices=list(presets),
                        help="default: article with your own data, quick with the built-in faces")
     flags.add_argument("--size", type=int, choices=SIZES, help="side of the pictures, in pixels")
     flags.add_argument("--iterations", type=cli.whole(1, 10 ** 8), metavar="N",

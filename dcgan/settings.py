@@ -41,18 +41,20 @@ class Settings:
     penalty_weight: float = 0.0
 
 
-_QUICK = Settings("quick", size=64, iterations=3_000, learning_rate=2e-4)
-PRESETS = {
+BASIC_PRESETS = {
     "article": Settings(),
-    "quick": _QUICK,
-    "stable": replace(_QUICK, preset="stable", iterations=10_000, learning_rate=5e-4, beta2=0.99,
-                      clip=None, jitter=0.0, D_batch_norm=False, translation=1 / 16, average_half_life=300),
+    "quick": Settings("quick", size=64, iterations=3_000, learning_rate=2e-4),
+}
+PRESETS = {
+    **BASIC_PRESETS,
+    "stable": Settings("stable", size=64, iterations=10_000, learning_rate=5e-4, beta2=0.99, clip=None,
+                       jitter=0.0, D_batch_norm=False, translation=1 / 16, average_half_life=300),
 }
 # A preset gives DCGAN-GP its size and length. The rest is from Gulrajani et al. 2017.
 GRADIENT_PENALTY_PRESETS = {
     name: Settings(name, size=preset.size, iterations=preset.iterations, learning_rate=1e-4, beta1=0.0,
                    beta2=0.9, clip=None, critic_steps=5, penalty_weight=10.0)
-    for name, preset in PRESETS.items()
+    for name, preset in BASIC_PRESETS.items()
 }
 
 

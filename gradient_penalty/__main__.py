@@ -13,12 +13,12 @@ DEMO = {"size": 32, "iterations": 1500}  # at five critic steps an iteration, `q
 
 @cli.command
 def main() -> Optional[int]:
-    parser = flags.parser("gradient_penalty", __doc__, "--data my_faces --preset quick")
+    trainer = flags.Trainer("gradient_penalty", "gradient_penalty", build, GRADIENT_PENALTY_PRESETS, DEMO,
+                            recommended="quick")
+    parser = trainer.parser(__doc__)
     parser.add_argument("--critic-steps", type=cli.whole(1, 100), metavar="N",
                         help="for each step of the generator (default 5)")
     parser.add_argument("--penalty-weight", type=cli.real(0, 1e6), metavar="X", help="default 10")
-    parser.add_engine_flags()
-    trainer = flags.Trainer("gradient_penalty", parser.prog, build, GRADIENT_PENALTY_PRESETS, DEMO, "quick")
     return loop.train(trainer, parser.parse_args())
 
 

@@ -10,7 +10,7 @@ from dcgan.networks import discriminator
 from dcgan.settings import GRADIENT_PENALTY_PRESETS, resolve
 from gradient_penalty.algorithm import build
 from gradient_penalty.penalty import input_gradient, norm
-from tests.helpers import assert_close, run
+from tests.helpers import assert_close, refused, run
 
 
 def test_the_input_gradient_is_cntks_own():
@@ -87,3 +87,7 @@ def test_the_penalty_holds_the_gradient_norm_near_one(weight, low, high):
                                rtol=1e-3, atol=1e-3)
     run("dcgan.generate", "run", "--count", 1, "--out", "pictures")
     assert Path("pictures/000000.png").exists()
+
+
+def test_stable_is_not_offered_since_its_changes_are_the_dcgans():
+    assert "choose from 'article', 'quick')" in refused("gradient_penalty", "--preset", "stable")

@@ -12,7 +12,7 @@ from cntk_common.errors import UserError
 from cntk_common.runs import Run
 from dcgan import data, flags, weights_file
 from dcgan.outputs import preview_noise, statistics_noise
-from dcgan.settings import GRADIENT_PENALTY_PRESETS, PRESETS
+from dcgan.settings import BASIC_PRESETS, GRADIENT_PENALTY_PRESETS
 from reference.pytorch.networks import named_tensors, to_numpy
 from reference.pytorch.trainers import TRAINERS, Dcgan
 
@@ -48,21 +48,19 @@ def publish(gan: Dcgan, folder: Path, rows: List[Dict[str, float]], device: str)
 
 @cli.command
 def main() -> Optional[int]:
-    parser = flags.parser("reference.pytorch.train", __doc__, "--data my_faces --preset article")
+    parser = flags.parser("reference.pytorch.train", __doc__, BASIC_PRESETS, recommended="article")
     parser.add_argument("--trainer", choices=list(TRAINERS), help="default dcgan")
     parser.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
     arguments = parser.parse_args()
     on_gpu = arguments.device != "cpu" and torch.cuda.is_available()
     if arguments.device == "gpu" and not on_gpu:
         raise UserError("this PyTorch sees no GPU; install its CUDA build, or use --device cpu")
-    if arguments.preset == "stable":
-        raise UserError("the port has the presets article and quick")
     device = "cuda" if on_gpu else "cpu"
     torch.backends.cudnn.allow_tf32 = False  # the recipe is in float32
 
-    is_critic = arguments.trainer == "gradient_penalty"
+    presets = GRADIENT_PENALTY_PRESETS if arguments.trainer == "gradient_penalty" else BASIC_PRESETS
     run = Run("pytorch", arguments.out, arguments.resume)
-    settings = flags.settings_from(arguments, run, GRADIENT_PENALTY_PRESETS if is_critic else PRESETS, {})
+    settings = flags.settings_from(arguments, run, presets, {})
     store = data.load(settings.data, settings.size)
     run.require_same_data(store.fingerprint)
     torch.manual_seed(settings.seed)
