@@ -2,64 +2,26 @@
 import cntk_common.preflight  # noqa: F401
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Dict, NamedTuple, Sequence
+from typing import Dict
 
 import numpy as np
 
 from benchmarks import study_data
-from benchmarks.study_data import SIDE
+from benchmarks.study_data import call
+from benchmarks.study_plan import EXPERIMENTS, SAMPLES, SIDE, Experiment
 from cntk_common import cli, figures, files, hardware, images
-from cntk_common.errors import UserError
 
-SAMPLES, SHOWN = 500, 4  # scored, and on each side of a run's panel
+SHOWN = 4  # samples on each side of a run's panel
 COLUMNS = {"Inception Score": "{inception_score:.2f}", "FID": "{fid:.1f}", "KID": "{kid:.4f}",
            "Precision": "{precision:.3f}", "Recall": "{recall:.3f}"}
-
-
-class Experiment(NamedTuple):
-    data: str
-    title: str
-    iterations: int = 0  # none for the training set itself
-    command: Sequence[Any] = ()
-    scored: bool = True
-
-
-def dcgan(data: str, preset: str, iterations: int, seed: int = 0) -> Experiment:
-    return Experiment(data, f"{preset}, seed {seed}", iterations,
-                      ["dcgan_training", "--preset", preset, "--size", SIDE, "--seed", seed])
-
-
-EXPERIMENTS = {
-    "faces-real": Experiment("faces", "training set"),
-    "faces-article": dcgan("faces", "article", 10_000),
-    "faces-gp": Experiment("faces", "DCGAN-GP, seed 0", 2_200,  # in the time of 10,000 of the others
-                           ["gradient_penalty", "--preset", "quick"]),
-    **{f"faces-{preset}-{seed}": dcgan("faces", preset, 10_000, seed)
-       for preset in ("quick", "stable") for seed in (0, 1)},
-    # Scores at another size would not compare with the rest.
-    "faces-article-256": Experiment("faces", "article", 2_000, ["dcgan_training", "--preset", "article"],
-                                    scored=False),
-    **{f"cats-{preset}": dcgan("cats", preset, 3_000) for preset in ("quick", "stable")},
-}
 
 
 class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-
-    def _call(self, *words: Any) -> str:
-        """On one thread, since the thread count changes the rounding, and with that a GAN's course."""
-        done = subprocess.run([sys.executable, "-m", *map(str, words)], stdout=subprocess.PIPE,
-                              env={**os.environ, "OMP_NUM_THREADS": "1"})
-        if done.returncode:
-            raise UserError(f"{words[0]} did not finish; run this command again to go on")
-        return done.stdout.decode()
 
     def _scores(self, name: str) -> Path:
         return self.folder / "scores" / f"{name}.json"
@@ -70,27 +32,28 @@ class Study:
         training_set, unseen = (self.folder / f"{experiment.data}-{part}.txt" for part in ("train", "unseen"))
         if experiment.iterations:
             source = self.folder / "runs" / name
-            self._call(*experiment.command, "--data", training_set, "--iterations", experiment.iterations,
-                       "--resume" if (source / "settings.json").exists() else "--out", source)
+            call(*experiment.command, "--data", training_set, "--iterations", experiment.iterations,
+                 "--resume" if (source / "settings.json").exists() else "--out", source)
         else:
             source, unseen = study_data.as_trained_on(training_set), study_data.as_trained_on(unseen)
-        if experiment.scored:
-            self._score(source, unseen, self._scores(name))
+        result = self._score(source, unseen) if experiment.scored else "{}"
+        self._scores(name).parent.mkdir(exist_ok=True)
+        files.write_bytes(self._scores(name), result.encode())
 
-    def _score(self, source: Path, unseen: Path, result: Path) -> None:
-        result.parent.mkdir(exist_ok=True)
+    @staticmethod
+    def _score(source: Path, unseen: Path) -> str:
         with tempfile.TemporaryDirectory() as scratch:
-            scores = self._call("inception_score", source, "--real", unseen, "--count", SAMPLES, "--json",
-                                "--neighbours", Path(scratch, "unused.png"))
-        files.write_bytes(result, scores.encode())
+            return call("inception_score", source, "--real", unseen, "--count", SAMPLES, "--json",
+                        "--neighbours", Path(scratch, "unused.png"))
 
     def _panel(self, name: str, title: str) -> np.ndarray:
-        side = SHOWN * (SIDE + 2) + 2
+        side = SHOWN * (SIDE + figures.GAP) + figures.GAP
         return figures.labelled(images.read(self.folder / "runs" / name / "samples.png")[:side, :side], title)
 
     def report(self, experiments: Dict[str, Experiment]) -> str:
         """The table of all that is finished. Each data set also gets a figure of its samples."""
-        finished = {name: one for name, one in experiments.items() if self._scores(name).exists()}
+        finished = {name: one for name, one in experiments.items()
+                    if one.scored and self._scores(name).exists()}
         lines = [f"| Data | Pictures from | Iterations | {' | '.join(COLUMNS)} |", "|---" * 8 + "|"]
         for name, (data, title, iterations, *_) in finished.items():
             scores = " | ".join(COLUMNS.values()).format(**json.loads(self._scores(name).read_text()))

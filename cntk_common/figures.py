@@ -13,10 +13,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from cntk_common import files
 
+GAP = 2  # pixels around each picture of a sheet
 _FONT_LOCK = threading.Lock()  # FreeType faces are not safe to share
 
 
-def sheet(pictures: Sequence[np.ndarray], columns: Optional[int] = None, gap: int = 2) -> np.ndarray:
+def sheet(pictures: Sequence[np.ndarray], columns: Optional[int] = None, gap: int = GAP) -> np.ndarray:
     """Equally sized pictures in rows, on white."""
     columns = columns or math.ceil(math.sqrt(len(pictures)))
     height, width = (side + gap for side in pictures[0].shape[:2])

@@ -43,6 +43,10 @@ def crop(picture: np.ndarray, box: Box, margin: float) -> np.ndarray:
     return picture[top:top + side, left:left + side]
 
 
+def face_stem(photo_digest: str, number: int) -> str:
+    return f"{photo_digest[:12]}-{number}"
+
+
 def crop_new(photos: Sequence[Path], folder: Folder) -> None:
     """Each photo is searched once in the folder's life, so a face that was deleted stays deleted."""
     def crop_one(path: Path) -> Tuple[str, int]:
@@ -52,7 +56,7 @@ def crop_new(photos: Sequence[Path], folder: Folder) -> None:
         picture = images.read(path)
         boxes = detect(picture)
         for number, box in enumerate(boxes, 1):
-            face, stem = crop(picture, box, folder.margin), f"{digest[:12]}-{number}"
+            face, stem = crop(picture, box, folder.margin), face_stem(digest, number)
             images.write(folder.faces / f"{stem}.png", face)
             images.write(folder.faces / (stem + MIRROR), cv2.flip(face, 1))
         return digest, len(boxes)
