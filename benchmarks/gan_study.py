@@ -23,11 +23,13 @@ class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def _scores(self, name: str) -> Path:
-        return self.folder / "scores" / f"{name}.json"
+    def _scores(self, name: str, experiment: Experiment) -> Path:
+        """Named by length too, so that a run which was made longer does not keep its earlier scores."""
+        return self.folder / "scores" / f"{name}-{experiment.iterations}.json"
 
     def complete(self, name: str, experiment: Experiment) -> None:
-        if self._scores(name).exists():
+        scores = self._scores(name, experiment)
+        if scores.exists():
             return
         training_set, unseen = (self.folder / f"{experiment.data}-{part}.txt" for part in ("train", "unseen"))
         if experiment.iterations:
@@ -36,9 +38,8 @@ class Study:
                  "--resume" if (source / "settings.json").exists() else "--out", source)
         else:
             source, unseen = study_data.as_trained_on(training_set), study_data.as_trained_on(unseen)
-        result = self._score(source, unseen) if experiment.scored else "{}"
-        self._scores(name).parent.mkdir(exist_ok=True)
-        files.write_bytes(self._scores(name), result.encode())
+        scores.parent.mkdir(exist_ok=True)
+        files.write_bytes(scores, (self._score(source, unseen) if experiment.scored else "{}").encode())
 
     @staticmethod
     def _score(source: Path, unseen: Path) -> str:
@@ -53,11 +54,12 @@ class Study:
     def report(self, experiments: Dict[str, Experiment]) -> str:
         """The table of all that is finished. Each data set also gets a figure of its samples."""
         finished = {name: one for name, one in experiments.items()
-                    if one.scored and self._scores(name).exists()}
+                    if one.scored and self._scores(name, one).exists()}
         lines = [f"| Data | Pictures from | Iterations | {' | '.join(COLUMNS)} |", "|---" * 8 + "|"]
-        for name, (data, title, iterations, *_) in finished.items():
-            scores = " | ".join(COLUMNS.values()).format(**json.loads(self._scores(name).read_text()))
-            lines.append(f"| {data} | {title} | {f'{iterations:,}' if iterations else ''} | {scores} |")
+        for name, one in finished.items():
+            scores = " | ".join(COLUMNS.values()).format(**json.loads(self._scores(name, one).read_text()))
+            length = f"{one.iterations:,}" if one.iterations else ""
+            lines.append(f"| {one.data} | {one.title} | {length} | {scores} |")
         for data in {experiment.data for experiment in finished.values()}:
             panels = [self._panel(name, experiment.title) for name, experiment in finished.items()
                       if experiment.data == data and experiment.iterations]

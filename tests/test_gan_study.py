@@ -36,7 +36,7 @@ def test_the_study_goes_on_where_it_stopped(weights, monkeypatch):
     assert contents(work) == before
 
     _, _, row = study.report(experiments).splitlines()
-    kid = json.loads((work / "scores/begun.json").read_text())["kid"]
+    kid = json.loads((work / "scores/begun-3.json").read_text())["kid"]
     assert row.startswith("| cats | stable, seed 0 | 3 |") and f"| {kid:.4f} |" in row
     assert images.read(work / "cats.png").shape[1] > 4 * study_plan.SIDE
 
@@ -59,6 +59,16 @@ def test_a_finished_run_without_scores_is_not_started_again(monkeypatch):
         study.complete(name, study_plan.EXPERIMENTS[name])
     assert len(calls) == 1
     assert "article" not in study.report(study_plan.EXPERIMENTS)
+
+
+def test_a_run_that_was_made_longer_is_trained_and_scored_again(monkeypatch):
+    calls = []
+    monkeypatch.setattr(gan_study, "call", lambda module, *_: calls.append(module) or "{}")
+    study, longer = gan_study.Study(Path()), study_plan.dcgan("cats", "quick", 5)
+    study.complete("run", study_plan.dcgan("cats", "quick", 3))
+    assert "quick" not in study.report({"run": longer})
+    study.complete("run", longer)
+    assert calls == ["dcgan_training", "inception_score"] * 2
 
 
 @pytest.mark.parametrize("change", study_plan.ABLATIONS)
