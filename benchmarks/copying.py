@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.study_plan import SAMPLES, SIDE
 from cntk_common import cli, images
 from cntk_common.engine import runtime
+from inception_score.metrics import nearest
 from inception_score.sources import open_pictures
 
 
@@ -19,8 +20,8 @@ def pixel_rows(source: Path, count: Optional[int] = None) -> np.ndarray:
 
 def nearest_distances(pictures: np.ndarray, training_set: np.ndarray) -> np.ndarray:
     """Root mean square, in levels of 255."""
-    squares = (pictures ** 2).sum(1)[:, None] - 2 * pictures @ training_set.T + (training_set ** 2).sum(1)
-    return np.sqrt(squares.min(1) / pictures.shape[1])
+    neighbours = training_set[nearest(pictures, training_set, 1)[:, 0]]
+    return np.sqrt(np.square(pictures - neighbours).mean(1))
 
 
 @cli.command
