@@ -29,7 +29,8 @@ def build(settings: Settings) -> Gan:
     G_loss = C.softplus(-D_fake)  # -log D(G(z))
     D_loss = C.softplus(-D_real) + C.softplus(D_fake)  # -log D(x) - log(1 - D(G(z)))
 
-    # Learners: one Adam for each network.
+    # Learners: one Adam for each network. The author passes `lr=1e-4, unit_gain=False`. CNTK divides
+    # that rate by the batch of 16, and without unit gain also by 1 - beta1: a real step of 1.25e-5.
     recipe = (settings.learning_rate, settings.beta1, settings.beta2, settings.clip)
     train_G = Update(G_loss, adam(G_fake.parameters, *recipe))
     train_D = Update(D_loss, adam(D_real.parameters, *recipe))

@@ -80,7 +80,7 @@ def epoch(preset: str, folder: str, batch_size: int) -> Work:
              "squeezenet": lambda dropout: torchvision.models.squeezenet1_1(num_classes=2),
              "resnet50": lambda dropout: nn.Linear(2048, 2)}[settings.network](settings.dropout)
     model.to(memory_format=torch.channels_last)
-    optimiser = (torch.optim.SGD(model.parameters(), settings.learning_rate, 0.9, fused=True)
+    optimiser = (torch.optim.SGD(model.parameters(), settings.learning_rate, settings.momentum, fused=True)
                  if settings.optimiser == "sgd" else
                  torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True))
 

@@ -65,10 +65,10 @@ class Classifier:
 
         if settings.optimiser == "sgd":
             self._rate = learners.sgd_rate
-            learner = learners.sgd(self.network.parameters, settings.learning_rate, momentum=0.9)
+            learner = learners.sgd(self.network.parameters, settings.learning_rate, settings.momentum)
         else:
             self._rate = learners.adam_rate
-            learner = learners.adam(self.network.parameters, settings.learning_rate, 0.9, 0.999)
+            learner = learners.adam(self.network.parameters, settings.learning_rate, settings.momentum, 0.999)
         truth = C.input_variable(classes, name="truth")
         self.update = learners.Update(C.cross_entropy_with_softmax(self.network, truth), learner,
                                       metric=C.classification_error(self.network, truth))

@@ -21,6 +21,7 @@ class Settings:
     batch_size: int = 30
     optimiser: str = "adam"
     learning_rate: float = 5e-5  # the real step
+    momentum: float = 0.9  # SGD's, or Adam's beta1
     horizontal_flip: float = 0.0  # probabilities
     vertical_flip: float = 0.0
     brightness: float = 0.0  # a factor within 1 +- this, applied twice
@@ -38,8 +39,9 @@ PRESETS = {settings.preset: settings for settings in [
     Settings("lenet-flips", horizontal_flip=0.5, vertical_flip=0.1),
     _AUGMENTED,
     replace(_AUGMENTED, preset="lenet-dropout", dropout=0.5, epochs=85),
-    # The article does not record its rate; these are Krizhevsky's, with momentum 0.9.
-    Settings("alexnet", "alexnet", optimiser="sgd", learning_rate=0.01, dropout=0.5),
+    # The article records no rate. Its author's code has SGD without momentum, and 0.05 in a comment.
+    replace(_AUGMENTED, preset="alexnet", network="alexnet", dropout=0.5, optimiser="sgd", momentum=0.0,
+            learning_rate=0.05, epochs=50),
     Settings("squeezenet", "squeezenet", dropout=0.5, epochs=16),
     Settings("resnet50", "resnet50", learning_rate=0.01, epochs=25),
 ]}

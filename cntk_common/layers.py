@@ -57,7 +57,8 @@ def batch_norm(h: Function, name: str) -> Function:
         h, parameter(ones, f"{name}.scale"), parameter(zeros, f"{name}.shift"),
         C.constant(zeros, name=f"{name}.mean"), C.constant(ones, name=f"{name}.variance"),
         running_count=C.constant(0, shape=(), dtype=_dtype()), spatial=True,
-        normalization_time_constant=0, epsilon=BATCH_NORM_EPSILON, use_cudnn_engine=True)
+        normalization_time_constant=0, epsilon=BATCH_NORM_EPSILON,
+        use_cudnn_engine=False)  # as the article has it; cuDNN's mode for this can overflow
 
 
 def fold_batch_norm(weight: np.ndarray, bias: np.ndarray, scale: np.ndarray, shift: np.ndarray,

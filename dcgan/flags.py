@@ -39,7 +39,7 @@ def parser(module: str, description: Optional[str], presets: Iterable[str], reco
     flags.add_argument("--iterations", type=cli.whole(1, 10 ** 8), metavar="N",
                        help="in all; with --resume it may extend a run")
     flags.add_argument("--batch-size", type=cli.whole(1, 65536), metavar="N",
-                       help="over all MPI ranks together (default 16)")
+                       help="over all MPI ranks together (default 16; 32 in preset revised)")
     flags.add_argument("--learning-rate", type=cli.real(1e-12, 1), metavar="X",
                        help="Adam's real step, as PyTorch means it")
     flags.add_run_flags()

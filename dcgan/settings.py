@@ -24,8 +24,7 @@ class Settings:
     D_width: int = 32
     iterations: int = 50_000
     batch_size: int = 16
-    # The real step. The article asks CNTK for 1e-4, which CNTK divides by the batch of 16.
-    learning_rate: float = 1e-4 / 16
+    learning_rate: float = 1.25e-5  # Adam's real step; dcgan_training.py derives it
     beta1: float = 0.5
     beta2: float = 0.0  # `resolve` sets CNTK's default, which depends on the batch size
     clip: Optional[float] = 16.0  # per sample
@@ -43,6 +42,8 @@ class Settings:
 
 BASIC_PRESETS = {
     "article": Settings(),
+    # The author's script as he left it, four months after the article.
+    "revised": Settings("revised", batch_size=32, learning_rate=1e-4, clip=32.0),
     "quick": Settings("quick", size=64, iterations=3_000, learning_rate=2e-4),
 }
 PRESETS = {
@@ -52,9 +53,9 @@ PRESETS = {
 }
 # A preset gives DCGAN-GP its size and length. The rest is from Gulrajani et al. 2017.
 GRADIENT_PENALTY_PRESETS = {
-    name: Settings(name, size=preset.size, iterations=preset.iterations, learning_rate=1e-4, beta1=0.0,
-                   beta2=0.9, clip=None, critic_steps=5, penalty_weight=10.0)
-    for name, preset in BASIC_PRESETS.items()
+    name: Settings(name, size=PRESETS[name].size, iterations=PRESETS[name].iterations, learning_rate=1e-4,
+                   beta1=0.0, beta2=0.9, clip=None, critic_steps=5, penalty_weight=10.0)
+    for name in ("article", "quick")
 }
 
 

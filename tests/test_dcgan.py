@@ -34,19 +34,34 @@ def test_other_sizes_keep_32_channels_next_to_the_picture(size):
     assert G.shape == (3, size, size) and layers.get_weights(G)["G_out.weight"].shape == (32, 3, 5, 5)
 
 
-def test_our_adam_is_the_one_that_the_article_asks_cntk_for():
-    article = resolve(PRESETS["article"], {})
-    ours, theirs = (layers.parameter(np.zeros(8), "w") for _ in range(2))
-    pairs = [(ours, learners.adam([ours], article.learning_rate, article.beta1, article.beta2, article.clip)),
-             (theirs, C.adam([theirs], lr=1e-4, momentum=0.5, gradient_clipping_threshold_per_sample=16,
-                             gradient_clipping_with_truncation=True))]
-    gradients = np.float32(np.random.RandomState(0).randn(300, 8) * np.linspace(500, 1, 300)[:, None])
-    for step, gradient in enumerate(gradients):
-        for weights, learner in pairs:
-            learner.update({weights: gradient.copy()}, article.batch_size)
-        if step == 0:
-            np.testing.assert_allclose(ours.value, -6.25e-6 * np.sign(gradient), rtol=2e-3)
-    assert_close(ours.value, theirs.value, 2e-3)
+@pytest.mark.parametrize("preset, batch_size, step, rate", [
+    ("article", 16, 1.25e-5, lambda: {"lr": 1e-4, "unit_gain": False}),
+    ("revised", 32, 1e-4, lambda: {"lr": C.learning_parameter_schedule_per_sample(1e-4)})])
+def test_200_steps_of_our_adam_are_those_of_the_authors_call(preset, batch_size, step, rate):
+    recipe = resolve(PRESETS[preset], {})
+    ours, theirs = (layers.parameter(np.zeros(64), "w") for _ in range(2))
+    our_learner = learners.adam([ours], recipe.learning_rate, recipe.beta1, recipe.beta2, recipe.clip)
+    their_learner = C.adam([theirs], **rate(), momentum=0.5, gradient_clipping_with_truncation=True,
+                           gradient_clipping_threshold_per_sample=batch_size)
+    scales = np.geomspace(3000, 1e-3, 200)[:, None]  # from far past the clipping to far under it
+    gradients = np.float32((np.random.RandomState(0).randn(200, 64) + 0.5) * scales)
+    for number, gradient in enumerate(gradients):
+        our_learner.update({ours: gradient.copy()}, recipe.batch_size)
+        their_learner.update({theirs: gradient.copy()}, batch_size)
+        assert_close(ours.value, theirs.value, 1e-6)
+        if number == 0:
+            np.testing.assert_allclose(theirs.value, -step * np.sign(gradient), rtol=2e-3)
+
+
+def test_batch_norm_uses_cntks_own_engine():
+    def engine(function):
+        node, = C.logging.graph.depth_first_search(
+            function, lambda n: getattr(n, "op_name", "") == "BatchNormalization" and not n.is_block, -1)
+        return node.attributes["useCuDNNEngine"]
+
+    x = C.input_variable((2, 4, 4))
+    authors = C.layers.BatchNormalization(map_rank=1, use_cntk_engine=True)(x)
+    assert (engine(layers.batch_norm(x, "norm")), engine(authors)) == (False, False)
 
 
 @pytest.mark.parametrize("batch_size", [2, 16])

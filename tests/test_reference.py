@@ -33,7 +33,7 @@ def test_the_port_passes_against_tuned_and_plain_cntk(fixtures, trainer, plain):
 
 
 @pytest.mark.parametrize("mistake, trainer, place", [
-    ("step", "dcgan", "after1/D0.bias differs by 15 of its step, which is 16 times"),
+    ("step", "dcgan", "after1/D0.bias differs by 7 of its step, which is 8 times"),
     ("padding", "dcgan", "probe/D_real/D0 differs"),
     ("one batch", "dcgan", "probe/D_loss differs"),
     ("beta2", "dcgan", "optimiser/after"),
