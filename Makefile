@@ -2,7 +2,7 @@
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 PYTHON := .envs/cntk/bin/python
 SOURCE := dcgan_training.py benchmarks classify cntk_common dcgan gradient_penalty \
-          inception_score reference scraping
+          inception_score reference reproduce scraping support
 
 .PHONY: demo test benchmark
 

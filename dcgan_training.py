@@ -3,17 +3,17 @@ import cntk_common.preflight  # noqa: F401
 
 from typing import Dict, Optional
 
-from cntk_common import cli, randomness
 from cntk_common.engine import C
 from cntk_common.learners import Update, adam
-from dcgan import flags, loop, stable
+from dcgan import command
 from dcgan.data import Draws
 from dcgan.gan import Gan
 from dcgan.networks import discriminator, generator
-from dcgan.settings import PRESETS, Z_DIM, Settings
+from dcgan.recipes import Z_DIM, Dcgan
+from support import cli, randomness
 
 
-def build(settings: Settings) -> Gan:
+def build(settings: Dcgan) -> Gan:
     # Inputs: standard normal noise, and BGR pictures scaled to [-1, 1].
     z = C.input_variable(Z_DIM, name="z")
     x_real = C.input_variable((3, settings.size, settings.size), name="x_real")
@@ -44,16 +44,9 @@ def build(settings: Settings) -> Gan:
     return Gan(G_fake, D_real, train_G, train_D, iteration)
 
 
-def build_preset(settings: Settings) -> Gan:
-    return stable.build(settings) if settings.preset == "stable" else build(settings)
-
-
-TRAINER = flags.Trainer("dcgan", "dcgan_training.py", build_preset, PRESETS, demo={}, recommended="stable")
-
-
 @cli.command
 def main() -> Optional[int]:
-    return loop.train(TRAINER, TRAINER.parser(__doc__).parse_args())
+    return command.train(__doc__, build)
 
 
 if __name__ == "__main__":

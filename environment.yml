@@ -27,6 +27,9 @@ dependencies:
       - onnx==1.11.0
       - beautifulsoup4==4.12.3
       - dataclasses==0.8
+      - filelock==3.4.1
+      - more-itertools==8.14.0
+      - pooch==1.6.0
       - pytest==7.0.1
       - hypothesis==6.31.6
       - flake8==5.0.4

@@ -10,29 +10,32 @@ import numpy as np
 import dcgan_training
 from benchmarks import inputs
 from benchmarks.measure import Work, serve
-from classify import loop, settings as classify_settings
+from classify import settings as classify_settings
 from classify.classifier import Classifier, load_weights
 from classify.dataset import Dataset
 from classify.networks import squeezenet
-from cntk_common import cache, progress
+from classify.trainer import ClassifierTrainer
 from cntk_common.engine import runtime
-from dcgan import data, settings as gan_settings
+from dcgan import recipes
 from gradient_penalty import algorithm
 from inception_score.features import Inception, prepare
+from support import cache
+from support.threads import map_ahead
 
 
 def gan(trainer: str, size: int, batch_size: int, iterations: int) -> Work:
-    is_dcgan = trainer == "dcgan"
-    presets = gan_settings.PRESETS if is_dcgan else gan_settings.GRADIENT_PENALTY_PRESETS
-    settings = gan_settings.resolve(presets["article"], {"size": size, "batch_size": batch_size})
-    built = dcgan_training.build(settings) if is_dcgan else algorithm.build(settings)
-    draws = data.draws_after(0, data.load(None, size), settings)
+    changes = {"size": size, "batch_size": batch_size}
+    if trainer == "dcgan":
+        built = dcgan_training.build(recipes.resolve(recipes.Dcgan(), changes))
+    else:
+        built = algorithm.build(recipes.resolve(recipes.GradientPenalty(), changes))
+    draws = inputs.endless_draws(recipes.from_values(trainer, changes))
     return lambda: [built.iteration(draw) for draw in itertools.islice(draws, iterations)]
 
 
 def inception(count: int) -> Work:
     network, pictures = Inception(None, batch_size=8), [inputs.photo(n, 64, 64) for n in range(count)]
-    return lambda: network.run(progress.in_background(prepare, pictures, ahead=4), count, "")
+    return lambda: network.run(map_ahead(prepare, pictures, ahead=4), count, "")
 
 
 def epoch(preset: str, folder: str, batch_size: int) -> Work:
@@ -43,15 +46,12 @@ def epoch(preset: str, folder: str, batch_size: int) -> Work:
     else:
         weights = load_weights(settings)
     cache.remembered = lambda name, compute: compute()
-    dataset = Dataset(settings)
-    classifier, state = Classifier(settings, dataset, weights), loop.State(settings.learning_rate)
+    trainer = ClassifierTrainer(Classifier(settings, Dataset(settings), weights))
 
     def work() -> None:
-        classifier.compute_features()
-        steps = range(dataset.batches_per_epoch)
-        for batch in progress.in_background(lambda n: classifier.inputs(dataset.batch(n), n), steps, 1):
-            classifier.learn(batch, 0)
-        loop.end_epoch(classifier, state, 1)
+        trainer.get_ready()
+        for batch in map_ahead(trainer.prepare, range(1, trainer.steps_per_unit + 1), threads=1):
+            trainer.learn(batch)
     return work
 
 

@@ -1,10 +1,14 @@
 """Made-up inputs, so that the benchmarks need no data set."""
+import itertools
 from pathlib import Path
+from typing import Iterator
 
 import numpy as np
 
-from cntk_common import images
+from dcgan import data, recipes
 from dcgan.data import BUILT_IN_FACES
+from support.pictures import images
+from support.threads import map_ahead
 
 
 def photo(seed: int, width: int, height: int) -> np.ndarray:
@@ -13,6 +17,12 @@ def photo(seed: int, width: int, height: int) -> np.ndarray:
                                                  dtype=np.uint8),
                                   width, height) for step in (40, 3))
     return coarse // 4 * 3 + fine // 4
+
+
+def endless_draws(settings: recipes.Settings) -> Iterator[data.Draws]:
+    """From the built-in faces, prepared ahead as in a run."""
+    store = data.load(None, settings.size)
+    return map_ahead(lambda step: data.Draws(store, settings, step), itertools.count(1), threads=1)
 
 
 def pets(folder: Path, count: int) -> Path:

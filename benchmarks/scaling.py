@@ -13,7 +13,7 @@ from typing import Any, Callable, Dict, List, Tuple
 
 from benchmarks import inputs
 from benchmarks.measure import Cost, command_cost
-from cntk_common import cli
+from support import cli
 
 HOSTS, LATENCY, DOWNLOADS = 10, 0.1, 500
 

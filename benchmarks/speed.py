@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, List, Sequence
 from benchmarks import inputs
 from benchmarks.measure import ROOT, Cost, Worker, command_cost
 from classify.networks import resnet50
-from cntk_common import cli, pretrained
+from support import cli, downloads
 
 PYTHON = (sys.executable, "-m")
 TORCH = (ROOT / ".envs/peers/bin/python", "-m", "benchmarks.torch_cases")
@@ -112,7 +112,7 @@ def main() -> None:
     flags = cli.Parser("benchmarks.speed", __doc__, "--only DCGAN")
     flags.add_argument("--only", nargs="+", default=[""], metavar="WORD", help="rows with one of these")
     wanted = flags.parse_args().only
-    pretrained.fetch(resnet50.WEIGHTS)
+    downloads.fetch(resnet50.WEIGHTS)
     print("| Work | Tuned, s | Tuned / plain | Tuned / PyTorch | Peak GB: tuned / plain / PyTorch |")
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as work:

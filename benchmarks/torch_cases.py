@@ -4,24 +4,27 @@ import itertools
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Callable, Dict, Iterable, Iterator, List
+from typing import Callable, Dict, Iterable, Iterator
 
 import numpy as np
 import torch
+from more_itertools import chunked, sliced
 from torch import nn
 
 from benchmarks import inputs, torch_classifiers
 from benchmarks.measure import Work, serve
 from classify import settings as classify_settings
-from classify.classifier import EVALUATION_BATCH, in_batches
+from classify.classifier import EVALUATION_BATCH
 from classify.dataset import Dataset
 from classify.networks import resnet50
 from classify.preprocessing import Preprocessing
-from cntk_common import files, images, listing, progress
-from cntk_common.store import readable
-from dcgan import data, settings as gan_settings, weights_file
+from dcgan import data, recipes, weights_file
 from inception_score.features import prepare
-from reference.pytorch import networks, train, trainers
+from reference.pytorch import games, networks
+from support import files
+from support.pictures import images, listing
+from support.pictures.decoding import decode_or_skip
+from support.threads import map_ahead
 
 
 def as_input(batch: np.ndarray) -> torch.Tensor:
@@ -52,15 +55,13 @@ def frozen_resnet50() -> nn.Module:
 
 
 def in_eights(pictures: Iterable[np.ndarray]) -> Iterator[torch.Tensor]:
-    rest = iter(pictures)
-    return (as_input(np.stack(batch)) for batch in iter(lambda: list(itertools.islice(rest, 8)), []))
+    return (as_input(np.stack(batch)) for batch in chunked(pictures, 8))
 
 
 def gan(trainer: str, size: int, batch_size: int, iterations: int) -> Work:
-    presets = gan_settings.PRESETS if trainer == "dcgan" else gan_settings.GRADIENT_PENALTY_PRESETS
-    settings = gan_settings.resolve(presets["article"], {"size": size, "batch_size": batch_size})
-    built, draws = trainers.TRAINERS[trainer](settings), data.draws_after(0, data.load(None, size), settings)
-    return lambda: [train.iterate(built, draw, "cpu") for draw in itertools.islice(draws, iterations)]
+    settings = recipes.resolve(recipes.RECIPES[trainer](), {"size": size, "batch_size": batch_size})
+    built, draws = games.build(settings), inputs.endless_draws(settings)
+    return lambda: [built.iteration(draw) for draw in itertools.islice(draws, iterations)]
 
 
 def inception(count: int) -> Work:
@@ -68,7 +69,7 @@ def inception(count: int) -> Work:
 
     model = for_inference(torchvision.models.inception_v3(aux_logits=False, init_weights=False))
     pictures = [inputs.photo(n, 64, 64) for n in range(count)]
-    return lambda: [model(x) for x in in_eights(progress.in_background(prepare, pictures, ahead=4))]
+    return lambda: [model(x) for x in in_eights(map_ahead(prepare, pictures, ahead=4))]
 
 
 def epoch(preset: str, folder: str, batch_size: int) -> Work:
@@ -84,15 +85,16 @@ def epoch(preset: str, folder: str, batch_size: int) -> Work:
                  if settings.optimiser == "sgd" else
                  torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True))
 
-    def ahead(make: Callable[[np.ndarray], np.ndarray], batches: List[np.ndarray]) -> Iterator[torch.Tensor]:
-        return progress.in_background(lambda rows: as_input(make(rows)), batches, threads=1)
+    def ahead(make: Callable[[np.ndarray], np.ndarray], batches: Iterable[np.ndarray]
+              ) -> Iterator[torch.Tensor]:
+        return map_ahead(lambda rows: as_input(make(rows)), batches, threads=1)
 
     def work() -> None:
         training = [dataset.batch(step) for step in range(dataset.batches_per_epoch)]
-        validation = in_batches(dataset.validation, EVALUATION_BATCH)
+        validation = sliced(dataset.validation, EVALUATION_BATCH)
         streams = [ahead(lambda rows: dataset.augmented(rows, 0), training), ahead(dataset.plain, validation)]
         if frozen:
-            everything = in_batches(np.arange(len(dataset.store)), 8)
+            everything = sliced(np.arange(len(dataset.store)), 8)
             features = torch.cat([frozen(x) for x in ahead(dataset.plain, everything)])
             streams = [(features[rows] for rows in part) for part in (training, validation)]
         model.train()
@@ -108,7 +110,7 @@ def epoch(preset: str, folder: str, batch_size: int) -> Work:
 def predict(folder: str) -> None:
     model, how = nn.Sequential(frozen_resnet50(), nn.Linear(2048, 2)), Preprocessing(resize=256)
     paths = listing.files_in(Path(folder))
-    decoded = readable(paths, lambda path: how.normalised([how.cropped(how.decode(path))])[0])
+    decoded = decode_or_skip(paths, lambda path: how.normalised([how.cropped(how.decode(path))])[0])
     with torch.inference_mode():
         for x in in_eights(x for _, x in decoded):
             print(model(x).softmax(1).max(1))
@@ -122,8 +124,8 @@ def generate(path: str, count: str, out: str) -> None:
     Path(out).mkdir()
     pictures = (picture for z in torch.randn(int(count), 100).split(16)
                 for picture in data.to_pictures(G(z).numpy()))
-    list(progress.in_background(lambda pair: images.write(Path(out, f"{pair[0]}.png"), pair[1]),
-                                enumerate(pictures), ahead=16))
+    list(map_ahead(lambda pair: images.write(Path(out, f"{pair[0]}.png"), pair[1]),
+                   enumerate(pictures), ahead=16))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,21 @@
 """A network with its loss and learner, and the inputs that it learns from."""
 import hashlib
 from pathlib import Path
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Optional
 
 import numpy as np
+from more_itertools import sliced
 
 from classify.dataset import Dataset
 from classify.networks import alexnet, lenet, resnet50, squeezenet
-from classify.networks.fresh import Fresh
+from classify.networks.untrained import UntrainedLayers
 from classify.settings import Settings
-from cntk_common import cache, learners, models, progress, randomness, ranks
+from cntk_common import learners, models
 from cntk_common.batch_statistics import StatisticsFitter
 from cntk_common.engine import C, Function
-from cntk_common.store import ArrayStore
+from support import cache, progress, randomness, ranks
+from support.pictures.store import ArrayStore
+from support.threads import map_ahead
 
 EVALUATION_BATCH = 16
 STATISTICS_BATCHES = 10
@@ -24,17 +27,13 @@ def load_weights(settings: Settings) -> Any:
     return pretrained and pretrained.load_weights(settings.weights and Path(settings.weights))
 
 
-def in_batches(rows: np.ndarray, size: int) -> List[np.ndarray]:
-    return np.split(rows, range(size, len(rows), size))
-
-
 def _frozen_features(frozen: Function, data: Dataset) -> ArrayStore:
     """Computed once, and kept by content for later runs and resumes."""
     store, evaluate = ArrayStore(), models.evaluator(frozen)
     with progress.bar(None, "features", total=len(data.store), unit=" pictures") as bar:
-        for rows in in_batches(np.arange(len(data.store)), FEATURES_PER_ENTRY):
+        for rows in sliced(np.arange(len(data.store)), FEATURES_PER_ENTRY):
             def compute() -> np.ndarray:
-                batches = progress.in_background(data.plain, in_batches(rows, 8), threads=1)
+                batches = map_ahead(data.plain, sliced(rows, 8), threads=1)
                 return np.concatenate([evaluate(batch) for batch in batches])
 
             content = hashlib.sha256(data.store.take(rows).tobytes()).hexdigest()
@@ -49,7 +48,7 @@ class Classifier:
 
     def __init__(self, settings: Settings, data: Dataset, weights: Any) -> None:
         self.settings, self.data = settings, data
-        classes, new = len(data.classes), Fresh(randomness.stream(settings.seed, "weights"))
+        classes, new = len(data.classes), UntrainedLayers(randomness.stream(settings.seed, "weights"))
         x = C.input_variable(data.store[0].shape, name="x")
         self._frozen: Optional[Function] = None
         self._features: Optional[ArrayStore] = None
@@ -100,15 +99,15 @@ class Classifier:
     def fit_statistics(self) -> None:
         size = min(self.settings.batch_size, len(self.data.training))
         rows = randomness.stream(self.settings.seed, "statistics").permutation(self.data.training)
-        batches = in_batches(rows[:size * min(STATISTICS_BATCHES, len(rows) // size)], size)
+        batches = sliced(rows[:size * min(STATISTICS_BATCHES, len(rows) // size)], size)
         self._fitter.fit(map(self.data.plain, batches))
 
     def validation_logits(self, network: Function) -> np.ndarray:
         evaluate, prepare = models.evaluator(network), self.data.plain
         if self._features:
             return evaluate(self._features.take(self.data.validation))
-        batches = in_batches(self.data.validation, EVALUATION_BATCH)
-        return np.concatenate(list(map(evaluate, progress.in_background(prepare, batches, threads=1))))
+        batches = sliced(self.data.validation, EVALUATION_BATCH)
+        return np.concatenate(list(map(evaluate, map_ahead(prepare, batches, threads=1))))
 
     def whole(self, network: Function) -> Function:
         """From pictures to logits, as it is saved."""

@@ -5,9 +5,10 @@ import hashlib
 from pathlib import Path
 from typing import Dict
 
-from cntk_common import cli, images, listing
-from cntk_common.errors import UserError
-from cntk_common.store import try_each
+from support import cli
+from support.errors import UserError
+from support.pictures import images, listing
+from support.pictures.decoding import decode_each
 
 
 def pixel_digest(path: Path) -> bytes:
@@ -26,7 +27,7 @@ def main() -> None:
         raise UserError(f"{folder} has no files")
     first_with: Dict[bytes, Path] = {}
     unreadable = 0
-    for path, result in try_each(paths, pixel_digest):
+    for path, result in decode_each(paths, pixel_digest):
         if isinstance(result, images.BadPicture):
             unreadable += 1
             print(f"{path}\t{result}")

@@ -10,9 +10,10 @@ import numpy as np
 from classify.labels import files_by_class
 from classify.preprocessing import Preprocessing
 from classify.settings import TRAINING_SHARE, Settings
-from cntk_common import progress, randomness, ranks
-from cntk_common.errors import UserError
-from cntk_common.store import ArrayStore, readable
+from support import progress, randomness, ranks
+from support.errors import UserError
+from support.pictures.decoding import decode_or_skip
+from support.pictures.store import ArrayStore
 
 
 def distinct(pictures: Iterator[Tuple[Path, np.ndarray]],
@@ -39,7 +40,7 @@ class Dataset:
         seen: Dict[bytes, Path] = {}
         for name, paths in classes.items():
             first = len(self.paths)
-            for path, crop in itertools.islice(distinct(readable(paths, self._crop), seen), each):
+            for path, crop in itertools.islice(distinct(decode_or_skip(paths, self._crop), seen), each):
                 self.paths.append(path)
                 self.store.append(crop)
             rows.append(np.arange(first, len(self.paths)))

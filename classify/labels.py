@@ -3,9 +3,9 @@ import re
 from pathlib import Path
 from typing import Dict, List
 
-from cntk_common import listing
-from cntk_common.cli import as_text, note
-from cntk_common.errors import UserError
+from support.cli import as_text, note
+from support.errors import UserError
+from support.pictures import listing
 
 _FLAT_NAME = re.compile(r"([^.]+)\.\d+\.[^.]+")
 _PARTS = re.compile(r"train(ing)?|test(ing)?1?|val(id(ation)?)?", re.IGNORECASE)

@@ -5,9 +5,14 @@ import numpy as np
 from scipy.special import softmax
 
 from classify.classifier import Classifier
-from cntk_common import figures, images, models, tables
-from cntk_common.cli import as_text
-from cntk_common.history import History
+from classify.state import State
+from cntk_common import models
+from cntk_common.tensorboard import Board
+from support import progress, tables
+from support.cli import as_text
+from support.pictures import images, plots, sheets
+from support.runs.trainer import Figures, Outputs
+from support.tables import Table
 
 BEST_FILE, LATEST_FILE = "best.model", "latest.model"
 PANELS = (("train_loss", "validation_loss"), ("train_accuracy", "validation_accuracy"), ("learning_rate",))
@@ -15,25 +20,41 @@ MISTAKES_SHOWN = 24
 LABELLED_CLASSES = 30  # the most whose names and counts fit on the confusion matrix
 
 
-class Outputs:
-    def __init__(self, folder: Path, classifier: Classifier, epochs_done: int) -> None:
-        self.folder, self.classifier, self.data = folder, classifier, classifier.data
-        self.history = History(folder / "classify.csv", ["epoch", *sum(PANELS, ())], epochs_done)
+class ClassifierOutputs(Outputs):
+    def __init__(self, folder: Path, classifier: Classifier, state: State) -> None:
+        self.folder, self.classifier, self.data, self.state = folder, classifier, classifier.data, state
+        self._board = Board(folder)
         data = self.data
         tables.write_csv(folder / "split.csv", ["path", "label", "part"], (
             (as_text(data.paths[row]), data.classes[data.labels[row]], part)
             for part, rows in (("training", data.training), ("validation", data.validation))
             for row in sorted(rows)))
 
-    def publish(self, has_best: bool) -> None:
-        classifier = self.classifier
+    def introduction(self, done: int) -> str:
+        data = self.data
+        return (f"Preset {data.settings.preset}: {len(data.training)} pictures to train and "
+                f"{len(data.validation)} to validate, of {', '.join(data.classes)}, in {self.folder}")
+
+    def after_step(self, step: int, figures: Figures) -> None:
+        if "epoch" in figures:
+            progress.write("epoch {epoch}: loss {train_loss:.4f}, validation loss {validation_loss:.4f}, "
+                           "accuracy {validation_accuracy:.2%}".format(**figures))
+
+    def conclusion(self) -> str:
+        state = self.state
+        return (f"Final validation accuracy {state.last_accuracy:.2%}, best {state.best_accuracy:.2%} at "
+                f"epoch {state.best_epoch}. The best model is {self.folder / BEST_FILE}")
+
+    def publish(self, step: int, history: Table) -> None:
+        classifier, has_best = self.classifier, self.state.best_epoch > 0
         classifier.fit_statistics()
         networks = {LATEST_FILE: classifier.network, **({BEST_FILE: classifier.best} if has_best else {})}
         for name, network in networks.items():
             models.save(classifier.whole(network), self.folder / name, kind="classifier",
                         classes=self.data.classes, preprocessing=self.data.preprocessing._asdict())
         if has_best:
-            figures.write_curves(self.folder / "curves.png", self.history.table(), PANELS)
+            plots.write_curves(self.folder / "curves.png", history, PANELS)
+            self._board.show(history)
             probabilities = softmax(classifier.validation_logits(classifier.best), axis=1)
             self._write_confusion(probabilities.argmax(1))
             self._write_mistakes(probabilities)
@@ -42,7 +63,7 @@ class Outputs:
         names = [name.replace("$", r"\$") for name in self.data.classes]  # or Matplotlib sets maths
         counts = np.zeros((len(names), len(names)), int)
         np.add.at(counts, (self.data.labels[self.data.validation], predicted), 1)
-        figure = figures.new_figure(*[min(12, 3.5 + len(names) / 3)] * 2)
+        figure = plots.new_figure(*[min(12, 3.5 + len(names) / 3)] * 2)
         axes = figure.subplots()
         axes.imshow(counts, cmap="Blues", vmin=0)
         axes.set(xlabel="predicted", ylabel="true", title="Validation, best model")
@@ -52,7 +73,7 @@ class Outputs:
             for (row, column), count in np.ndenumerate(counts):
                 axes.text(column, row, count, ha="center", va="center",
                           color="white" if count > counts.max() / 2 else "black")
-        figures.write_figure(self.folder / "confusion.png", figure)
+        plots.write_figure(self.folder / "confusion.png", figure)
 
     def _write_mistakes(self, probabilities: np.ndarray) -> None:
         """The wrong answers that it was surest of."""
@@ -63,7 +84,7 @@ class Outputs:
         for place in wrong[:MISTAKES_SHOWN]:
             row = data.validation[place]
             verdict = f"{data.classes[truth[place]]} as {data.classes[predicted[place]]}"
-            tile = figures.labelled(data.store[row].transpose(1, 2, 0), f"{verdict}, {confidence[place]:.0%}")
-            tiles.append(figures.labelled(tile, as_text(data.paths[row].name)))
-        none = figures.labelled(np.full((1, 224, 3), 255, np.uint8), "no mistakes")
-        images.write(self.folder / "mistakes.png", figures.sheet(tiles or [none]))
+            tile = sheets.labelled(data.store[row].transpose(1, 2, 0), f"{verdict}, {confidence[place]:.0%}")
+            tiles.append(sheets.labelled(tile, as_text(data.paths[row].name)))
+        none = sheets.labelled(np.full((1, 224, 3), 255, np.uint8), "no mistakes")
+        images.write(self.folder / "mistakes.png", sheets.sheet(tiles or [none]))

@@ -1,18 +1,20 @@
 """Print each picture's class and the model's confidence in it."""
 import cntk_common.preflight  # noqa: F401
 
-import itertools
 import re
 from pathlib import Path
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
+from more_itertools import chunked
 
 from classify.preprocessing import Preprocessing
-from cntk_common import cli, figures, files, images, listing, models, tables
+from cntk_common import engine, models
 from cntk_common.engine import C, runtime
-from cntk_common.errors import UserError
-from cntk_common.store import readable
+from support import cli, files, tables
+from support.errors import UserError
+from support.pictures import images, listing, sheets
+from support.pictures.decoding import decode_or_skip
 
 BATCH_SIZE = 8
 LONGEST_COPY = 1024  # pixels
@@ -40,8 +42,7 @@ class Predictor:
             x = self._preprocessing.normalised([self._preprocessing.cropped(picture)])
             return x, _fit_for_caption(picture) if with_copies else None
 
-        decoded = readable(paths, decode)
-        for batch in iter(lambda: list(itertools.islice(decoded, BATCH_SIZE)), []):
+        for batch in chunked(decode_or_skip(paths, decode), BATCH_SIZE):
             probabilities = self._evaluate(np.concatenate([x for _, (x, _) in batch]))
             for (path, (_, copy)), row in zip(batch, probabilities):
                 yield Prediction(path, row, copy)
@@ -69,7 +70,7 @@ def main() -> None:
     flags.add_argument("--csv", type=cli.path, metavar="FILE", help="write path,label,confidence")
     flags.add_argument("--kaggle", type=cli.path, metavar="FILE",
                        help="write Kaggle's id,label, with 0 for cat and 1 for dog")
-    flags.add_engine_flags()
+    engine.add_flags(flags)
     arguments = flags.parse_args()
 
     for given in arguments.paths:
@@ -97,7 +98,7 @@ def main() -> None:
         print(f"{path}\t{label}\t{confidence:.4f}")
         if copy is not None:  # numbered, as files from different folders may share a name
             images.write(arguments.out / f"{number:05}-{path.stem[:60]}.jpg",
-                         figures.labelled(copy, f"{label} {confidence:.1%}"))
+                         sheets.labelled(copy, f"{label} {confidence:.1%}"))
     if not results:
         raise UserError("none of these paths holds a readable picture")
     if arguments.csv:

@@ -8,9 +8,10 @@ from typing import Dict, List
 
 from classify.dataset import distinct
 from classify.labels import files_by_class
-from cntk_common import cli, files, images, randomness
-from cntk_common.errors import UserError
-from cntk_common.store import readable
+from support import cli, files, randomness
+from support.errors import UserError
+from support.pictures import images
+from support.pictures.decoding import decode_or_skip
 
 
 def choose(classes: Dict[str, List[Path]], each: int, seed: int) -> Dict[str, List[Path]]:
@@ -19,7 +20,7 @@ def choose(classes: Dict[str, List[Path]], each: int, seed: int) -> Dict[str, Li
     for name, paths in classes.items():
         if len(paths) >= each:
             shuffled = [paths[index] for index in random.permutation(len(paths))]
-            good = itertools.islice(distinct(readable(shuffled, images.read), seen), each)
+            good = itertools.islice(distinct(decode_or_skip(shuffled, images.read), seen), each)
             paths = [path for path, _ in good]
         if len(paths) < each:
             raise UserError(f"class {name} has at most {len(paths)} usable pictures, not {each}; "

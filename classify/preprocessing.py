@@ -5,7 +5,7 @@ from typing import NamedTuple, Optional, Sequence
 import cv2
 import numpy as np
 
-from cntk_common import images
+from support.pictures import images
 
 
 class Preprocessing(NamedTuple):

@@ -1,6 +1,6 @@
 """Every number of a classifier run, and one preset for each of the article's experiments."""
 from dataclasses import dataclass, replace
-from typing import Optional
+from typing import ClassVar, Optional
 
 TRAINING_SHARE = 0.8
 DECAY = 0.9  # of the rate, after an epoch whose validation loss did not fall
@@ -28,6 +28,8 @@ class Settings:
     dropout: float = 0.0
     seed: int = 0
     checkpoint_every: Optional[int] = None
+
+    recipe: ClassVar[str] = "classifier"  # its name in settings.json
 
 
 _AUGMENTED = Settings("lenet-augmented", horizontal_flip=0.5, vertical_flip=0.5, brightness=0.1)

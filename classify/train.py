@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Optional
 
 from classify.settings import PRESETS, Settings
-from cntk_common import cli, hardware, ranks
+from cntk_common import engine
 from cntk_common.engine import runtime
-from cntk_common.runs import Run, given_flags
+from support import cli, machine, ranks
+from support.runs import loop
+from support.runs.folder import Run, given_flags
 
 BYTES_PER_PICTURE = {"lenet": 5e6, "alexnet": 12e6, "squeezenet": 40e6, "resnet50": 0}  # in a batch
 
@@ -29,28 +31,29 @@ def main() -> Optional[int]:
     flags.add_argument("--weights", type=cli.path, metavar="FILE",
                        help="the pretrained network, for use offline")
     flags.add_run_flags()
-    flags.add_engine_flags()
+    engine.add_flags(flags)
     arguments = flags.parse_args()
     if not (arguments.data or arguments.resume):
         flags.error("give --data DIR, or --resume DIR")
 
-    from classify import classifier, dataset, loop  # SciPy is slow to import, and --help needs none
+    from classify import classifier, dataset, trainer  # SciPy is slow to import, and --help needs none
 
     runtime.configure(arguments.device, arguments.plain)
-    run, given = Run("classify", arguments.out, arguments.resume), given_flags(arguments, Settings)
-    if arguments.resume:
-        settings = run.resumed_settings(Settings, given, "epochs", "weights")
+    run = Run("classify", flags.prog, arguments.out, arguments.resume)
+    given = given_flags(arguments, Settings)
+    if run.is_resumed:
+        settings = run.resumed_settings(lambda record: Settings(**record["settings"]), given,
+                                        "epochs", "weights")
     else:
         settings = replace(PRESETS[given.get("preset", "default")], **given)
-    hardware.require_memory(
+    machine.require_memory(
         BYTES_PER_PICTURE[settings.network] * settings.batch_size * ranks.local_count() / ranks.count(),
         f"a batch of {settings.batch_size}", "use a smaller --batch-size")
     data = dataset.Dataset(settings)
-    run.require_same_data(data.fingerprint)
     weights = classifier.load_weights(settings)
     if settings.weights and not weights:
         flags.error(f"preset {settings.preset} has no pretrained weights; leave out --weights")
-    return loop.train(classifier.Classifier(settings, data, weights), run, flags.prog)
+    return loop.train(run, trainer.ClassifierTrainer(classifier.Classifier(settings, data, weights)))
 
 
 if __name__ == "__main__":

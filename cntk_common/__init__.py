@@ -1,1 +1,1 @@
-"""What every command shares. Nothing here knows an article, and this file imports nothing."""
+"""All that touches CNTK. Nothing here knows an article, and this file imports nothing."""

@@ -1,17 +1,20 @@
 """`C` is CNTK, loaded on first use: after the flags are read, and never for `--help`."""
+import argparse
 import ctypes
 import os
 import sys
 from typing import TYPE_CHECKING, Any, Optional
 
-from cntk_common import hardware, native, ranks
+from cntk_common import devices
+from cntk_common.loading import native
+from support import machine, ranks
 
 if TYPE_CHECKING:
     from cntk import Function, Learner, Trainer, Variable
 else:
     Function = Learner = Trainer = Variable = Any
 
-__all__ = ["C", "Function", "Learner", "Trainer", "Variable", "runtime"]
+__all__ = ["C", "Function", "Learner", "Trainer", "Variable", "add_flags", "runtime"]
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from <malloc.h>
 
@@ -20,14 +23,14 @@ class Runtime:
     """The choices that cannot change once CNTK is loaded."""
 
     def __init__(self) -> None:
-        self.gpu: Optional[hardware.Gpu] = None
+        self.gpu: Optional[devices.Gpu] = None
         self.tuned = True
         self.threads = 0
         self._cntk: Any = None
 
     def configure(self, device: str, plain: bool) -> None:
         if device != "cpu":
-            self.gpu, note = hardware.choose_gpu(device, hardware.list_gpus(), ranks.local_rank())
+            self.gpu, note = devices.choose_gpu(device, devices.list_gpus(), ranks.local_rank())
             if note and ranks.is_writer():
                 print(note, file=sys.stderr)
         self.tuned = not plain and self.gpu is None
@@ -58,13 +61,20 @@ class Runtime:
         return self._cntk
 
 
+def add_flags(flags: argparse.ArgumentParser) -> None:
+    """The two that `runtime.configure` takes."""
+    flags.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto",
+                       help="auto takes a GPU that CNTK supports, else the CPU")
+    flags.add_argument("--plain", action="store_true", help="stock CNTK, with no speed-ups")
+
+
 def _thread_count() -> int:
     sharers, asked = ranks.claim_cores(), os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdigit() and int(asked) else max(1, hardware.core_count() // sharers)
+    return int(asked) if asked.isdigit() and int(asked) else max(1, machine.core_count() // sharers)
 
 
 def _tune_process() -> None:
-    cpu_type = hardware.mkl_cpu_type(hardware.cpu_features())
+    cpu_type = devices.mkl_cpu_type(machine.cpu_features())
     if cpu_type:
         os.environ.setdefault("MKL_DEBUG_CPU_TYPE", cpu_type)
     # Idle threads spin for 200 ms by default, on the cores that prepare the next batch.

@@ -1,11 +1,13 @@
 """CNTK's learners, by the step that they really take, and one update of a network."""
 import contextlib
-from typing import Any, Callable, Dict, List, Optional, Sequence
+from typing import Any, Dict, List, Optional, Sequence
 
 import numpy as np
 
-from cntk_common import native, ranks, tuned
+from cntk_common import tuned
 from cntk_common.engine import C, Function, Learner, Variable
+from cntk_common.loading import native
+from support import ranks
 
 Inputs = Dict[str, np.ndarray]
 
@@ -45,7 +47,6 @@ class Update:
     def __init__(self, loss: Function, learner: Learner, metric: Optional[Function] = None,
                  **watched: Function) -> None:
         self.stock_loss, self.learner = loss, learner
-        self.observer: Optional[Callable[["Update", Inputs], None]] = None  # sees each step coming
         fast = tuned.for_training(loss, *([metric] if metric else []), *watched.values())
         self.loss, self._metric = fast[0], fast[1] if metric else None
         self.watched = dict(zip(watched, fast[len(fast) - len(watched):]))
@@ -60,8 +61,6 @@ class Update:
 
     def __call__(self, **inputs: np.ndarray) -> Dict[str, float]:
         """The batch means of the loss, the metric and each watched output, before the step."""
-        if self.observer:
-            self.observer(self, inputs)
         outputs = {name: function.output for name, function in self.watched.items()}
         with contextlib.ExitStack() as stack:
             if ranks.count() > 1 and not self._trainer.total_number_of_samples_seen:

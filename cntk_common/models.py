@@ -9,9 +9,11 @@ from typing import Any, Callable, Dict, Iterator, Optional, Tuple
 
 import numpy as np
 
-from cntk_common import files, native, tuned
+from cntk_common import tuned
 from cntk_common.engine import C, Function
-from cntk_common.errors import UserError, is_out_of_memory
+from cntk_common.loading import native
+from support import files
+from support.errors import UserError, is_out_of_memory
 
 FORMAT = 1
 _DESCRIPTION = "cntk-dcgan"

@@ -9,7 +9,7 @@ if sys.version_info[:2] != (3, 6) or importlib.util.find_spec("cntk") is None:
         "once, then `conda activate cntk-dcgan`.\n".format(sys.executable))
     sys.exit(2)
 
-from cntk_common.hardware import cpu_features  # noqa: E402
+from support.machine import cpu_features  # noqa: E402
 
 # NumPy 1.17's OpenBLAS takes CPUs newer than itself for ones of 2007. It reads this as it loads.
 if {"avx2", "fma"} <= cpu_features():

@@ -1,1 +1,1 @@
-"""What both GAN trainers use: networks, presets, data, the run loop and generation."""
+"""What the GAN trainers share. Recipes, flags, data, previews and `trainer` know no framework."""

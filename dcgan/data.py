@@ -1,14 +1,16 @@
 """The training pictures, and everything that one iteration draws at random."""
 from pathlib import Path
-from typing import Iterator, Optional
+from typing import Optional
 
 import cv2
 import numpy as np
 
-from cntk_common import images, listing, progress, randomness, ranks
-from cntk_common.errors import UserError
-from cntk_common.store import ArrayStore, readable
-from dcgan.settings import Z_DIM, Settings
+from dcgan.recipes import Z_DIM, Settings
+from support import randomness, ranks
+from support.errors import UserError
+from support.pictures import images, listing
+from support.pictures.decoding import decode_or_skip
+from support.pictures.store import ArrayStore
 
 BUILT_IN_FACES = Path(__file__).with_name("orl_faces.png")  # 112x92 each, one above the other
 
@@ -18,7 +20,7 @@ def load(data: Optional[str], size: int) -> ArrayStore:
         faces = [images.square(face, size) for face in images.read(BUILT_IN_FACES).reshape(-1, 112, 92, 3)]
         return ArrayStore(view for face in faces for view in (face, face[:, ::-1]))
     paths = listing.training_files(Path(data))
-    store = ArrayStore(picture for _, picture in readable(paths, lambda p: images.read_square(p, size)))
+    store = ArrayStore(picture for _, picture in decode_or_skip(paths, lambda p: images.read_square(p, size)))
     if not store:
         raise UserError(f"{data} has no readable pictures; give a folder of pictures or a map file")
     return store
@@ -66,8 +68,8 @@ class Draws:
     def __init__(self, store: ArrayStore, settings: Settings, step: int) -> None:
         self.step, self._size = step, settings.batch_size
         self._random = randomness.stream(settings.seed, "noise", step)
-        first = (step - 1) * settings.critic_steps
-        self._real = [real_batch(store, settings, first + k) for k in range(settings.critic_steps)]
+        first = (step - 1) * settings.D_steps
+        self._real = [real_batch(store, settings, first + k) for k in range(settings.D_steps)]
 
     def _mine(self, values: np.ndarray) -> np.ndarray:
         return values[ranks.share(self._size)].astype(np.float32)
@@ -80,9 +82,3 @@ class Draws:
 
     def uniform(self, *shape: int) -> np.ndarray:
         return self._mine(self._random.random_sample((self._size, *shape)))
-
-
-def draws_after(done: int, store: ArrayStore, settings: Settings) -> Iterator[Draws]:
-    """The rest of the run, prepared while the networks compute."""
-    steps = range(done + 1, settings.iterations + 1)
-    return progress.in_background(lambda step: Draws(store, settings, step), steps, threads=1)

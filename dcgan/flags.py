@@ -1,39 +1,34 @@
 """The flags that the GAN trainers share, and how they become `Settings`."""
 import argparse
 from pathlib import Path
-from typing import Any, Callable, Iterable, Mapping, NamedTuple, Optional
+from typing import Any, Dict, Mapping, NamedTuple, Optional, Tuple
 
-from cntk_common import cli, listing, ranks
-from cntk_common.errors import UserError
-from cntk_common.runs import Run, given_flags
-from dcgan.gan import Gan
-from dcgan.settings import SIZES, Settings, resolve
+from dcgan import recipes
+from dcgan.recipes import SIZES, Settings, resolve
+from support import cli, ranks
+from support.errors import UserError
+from support.pictures import maps
+from support.runs.folder import Run, given_flags
 
 
-class Trainer(NamedTuple):
+class Command(NamedTuple):
     name: str  # in settings.json, and of its folders under runs/
     module: str
-    build: Callable[[Settings], Gan]
     presets: Mapping[str, Settings]
-    demo: Mapping[str, Any]  # what differs from `quick` when neither data nor a preset is given
     recommended: str  # the preset for a few hundred pictures
+    demo: Mapping[str, Any] = {}  # what differs from `quick` when neither data nor a preset is given
 
     @property
     def program(self) -> str:
         return cli.program(self.module)
 
-    def parser(self, description: Optional[str]) -> cli.Parser:
-        flags = parser(self.module, description, self.presets, self.recommended)
-        flags.add_engine_flags()
-        return flags
 
-
-def parser(module: str, description: Optional[str], presets: Iterable[str], recommended: str) -> cli.Parser:
-    flags = cli.Parser(module, description, f"--data my_faces --preset {recommended}")
+def parser(command: Command, description: Optional[str]) -> cli.Parser:
+    flags = cli.Parser(command.module, description, f"--data my_faces --preset {command.recommended}")
     flags.add_argument("--data", type=cli.path, metavar="DIR|MAP",
-                       help=f"pictures or a map file (default: ./{listing.MAP_NAME} if there is "
+                       help=f"pictures or a map file (default: ./{maps.NAME} if there is "
                        "one, else the built-in faces)")
-    flags.add_argument("--preset", choices=list(presets),
+    flags.add_argument("--preset", choices=list(command.presets),
                        help="default: article with your own data, quick with the built-in faces")
     flags.add_argument("--size", type=int, choices=SIZES, help="side of the pictures, in pixels")
     flags.add_argument("--iterations", type=cli.whole(1, 10 ** 8), metavar="N",
@@ -46,18 +41,34 @@ def parser(module: str, description: Optional[str], presets: Iterable[str], reco
     return flags
 
 
-def settings_from(arguments: argparse.Namespace, run: Run, presets: Mapping[str, Settings],
-                  demo: Mapping[str, Any]) -> Settings:
-    given = given_flags(arguments, Settings)
-    if arguments.resume:
-        settings = run.resumed_settings(Settings, given, "iterations")
+def add_penalty_flags(flags: cli.Parser) -> None:
+    flags.add_argument("--critic-steps", type=cli.whole(1, 100), metavar="N",
+                       help="DCGAN-GP: for each step of the generator (default 5)")
+    flags.add_argument("--penalty-weight", type=cli.real(0, 1e6), metavar="X", help="DCGAN-GP: default 10")
+
+
+def _new_settings(command: Command, given: Dict[str, Any]) -> Settings:
+    if "data" not in given and Path(maps.NAME).is_file():
+        given = {"data": str(Path(maps.NAME).absolute()), **given}
+    if "data" not in given and "preset" not in given:
+        given = {"preset": "quick", **command.demo, **given}
+    name = given.get("preset", "article")
+    if name not in command.presets:
+        raise UserError(f"this trainer has no preset {name}; choose from {', '.join(command.presets)}")
+    for setting in given:
+        if not hasattr(command.presets[name], setting):
+            raise UserError(f"{cli.flag(setting)} means nothing to this trainer; leave it out")
+    return resolve(command.presets[name], given)
+
+
+def open_run(command: Command, arguments: argparse.Namespace) -> Tuple[Run, Settings]:
+    run = Run(command.name, command.program, arguments.out, arguments.resume)
+    given = given_flags(arguments, *recipes.RECIPES.values())
+    if run.is_resumed:
+        settings = run.resumed_settings(recipes.from_record, given, "iterations")
     else:
-        if "data" not in given and Path(listing.MAP_NAME).is_file():
-            given["data"] = str(Path(listing.MAP_NAME).absolute())
-        if "data" not in given and "preset" not in given:
-            given = {"preset": "quick", **demo, **given}
-        settings = resolve(presets[given.get("preset", "article")], given)
+        settings = _new_settings(command, given)
     if settings.batch_size < ranks.count():
         raise UserError(f"{ranks.count()} ranks cannot share a batch of {settings.batch_size}; "
                         "use fewer ranks or a larger --batch-size")
-    return settings
+    return run, settings

@@ -1,9 +1,11 @@
-"""What a trainer hands to the run loop."""
-from typing import Callable, Dict, NamedTuple, Optional, Sequence
+"""What a recipe builds in CNTK."""
+from typing import Callable, Dict, NamedTuple, Optional
 
 from cntk_common.engine import Function
 from cntk_common.learners import Update
 from dcgan.data import Draws
+
+GENERATOR_FILE, DISCRIMINATOR_FILE = "dcgan_generator.model", "dcgan_discriminator.model"
 
 
 class Gan(NamedTuple):
@@ -12,7 +14,6 @@ class Gan(NamedTuple):
     train_G: Update
     train_D: Update
     iteration: Callable[[Draws], Dict[str, float]]  # returns a row of the CSV
-    panels: Sequence[Sequence[str]] = (("G_loss", "D_loss"),)  # the CSV's columns, as plotted
     is_critic: bool = False  # saved without a sigmoid
     G_average: Optional[Function] = None  # shown and saved in place of G
 

@@ -6,11 +6,14 @@ from typing import Iterator, Tuple
 
 import numpy as np
 
-from cntk_common import cli, figures, files, images, layers, progress
+from cntk_common import engine, layers
 from cntk_common.engine import runtime
-from cntk_common.errors import UserError
 from dcgan import weights_file
 from dcgan.generator import Generator
+from support import cli, files, progress
+from support.errors import UserError
+from support.pictures import images, sheets
+from support.threads import map_ahead
 
 GRID_PICTURES, WAYPOINTS, FRAMES_BETWEEN = 64, 8, 12
 
@@ -32,7 +35,7 @@ def write_pictures(generator: Generator, folder: Path, count: int, seed: int) ->
     def write(numbered: Tuple[int, np.ndarray]) -> None:
         images.write(folder / f"{numbered[0]:06}.png", numbered[1])
 
-    written = progress.in_background(write, enumerate(generator.sample(count, seed)), ahead=16)
+    written = map_ahead(write, enumerate(generator.sample(count, seed)), ahead=16)
     for _ in progress.bar(written, "generating", total=count, unit=" pictures"):
         pass
 
@@ -51,7 +54,7 @@ def main() -> None:
                        help="export the generator, giving RGB at any batch size")
     flags.add_argument("--npz", type=cli.path, metavar="FILE", help="export the weights, for a port")
     flags.add_seed()
-    flags.add_engine_flags()
+    engine.add_flags(flags)
     arguments = flags.parse_args()
     out, seed = arguments.out, arguments.seed
     exports = [path for path in (arguments.onnx, arguments.npz) if path]
@@ -81,9 +84,9 @@ def main() -> None:
             write_pictures(generator, out, arguments.count or GRID_PICTURES, seed)
         if arguments.grid:
             count = min(arguments.count or GRID_PICTURES, GRID_PICTURES)
-            images.write(out / "grid.png", figures.sheet(list(generator.sample(count, seed))))
+            images.write(out / "grid.png", sheets.sheet(list(generator.sample(count, seed))))
         if arguments.interpolate:
-            figures.write_gif(out / "interpolation.gif", interpolation(generator, seed), 60)
+            sheets.write_gif(out / "interpolation.gif", interpolation(generator, seed), 60)
         print(out)
 
 

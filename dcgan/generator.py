@@ -4,14 +4,15 @@ from typing import Iterator
 
 import numpy as np
 
-from cntk_common import layers, models, randomness
+from cntk_common import layers, models
 from cntk_common.engine import C, Function
-from cntk_common.errors import UserError
 from dcgan import weights_file
 from dcgan.data import to_pictures
+from dcgan.gan import GENERATOR_FILE
 from dcgan.networks import generator
-from dcgan.outputs import GENERATOR_FILE
-from dcgan.settings import Z_DIM
+from dcgan.recipes import Z_DIM
+from support import randomness
+from support.errors import UserError
 
 
 def _from_weights(path: Path) -> Function:

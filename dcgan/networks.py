@@ -3,7 +3,7 @@ import numpy as np
 
 from cntk_common.engine import C, Function
 from cntk_common.layers import batch_norm, convolution, leaky_relu
-from dcgan.settings import WEIGHT_DEVIATION, Z_DIM, widths
+from dcgan.recipes import WEIGHT_DEVIATION, Z_DIM, widths
 
 
 def _normal(random: np.random.RandomState, *shape: int) -> np.ndarray:

@@ -5,8 +5,10 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from cntk_common import files, models, native
+from cntk_common import models
 from cntk_common.engine import C, Function
+from cntk_common.loading import native
+from support import files
 
 
 def write_onnx(generator: Function, path: Path) -> None:

@@ -3,15 +3,15 @@ from typing import Dict
 
 import numpy as np
 
-from cntk_common import randomness
 from cntk_common.engine import C, Function
 from cntk_common.learners import Update, adam
 from dcgan.average import MovingAverage
 from dcgan.data import Draws
 from dcgan.gan import Gan
 from dcgan.networks import discriminator, generator
-from dcgan.settings import WEIGHT_DEVIATION, Z_DIM, Settings
+from dcgan.recipes import WEIGHT_DEVIATION, Z_DIM, Stable
 from dcgan.translation import shift_matrices, translated
+from support import randomness
 
 
 def _rescale_to_he(D: Function) -> None:
@@ -21,7 +21,7 @@ def _rescale_to_he(D: Function) -> None:
             weight.value = weight.value / WEIGHT_DEVIATION * np.sqrt(2 / np.prod(weight.shape[1:]))
 
 
-def build(settings: Settings) -> Gan:
+def build(settings: Stable) -> Gan:
     size = settings.size
     z = C.input_variable(Z_DIM, name="z")
     x_real = C.input_variable((3, size, size), name="x_real")
@@ -38,7 +38,7 @@ def build(settings: Settings) -> Gan:
         return D.clone("share", {x_real: gap}).replace_placeholders({gap: seen})
 
     D_real, D_fake = judged(x_real, "real_shifts"), judged(G, "fake_shifts")
-    recipe = (settings.learning_rate, settings.beta1, settings.beta2, settings.clip)
+    recipe = (settings.learning_rate, settings.beta1, settings.beta2)
     train_G = Update(C.softplus(-D_fake), adam(G.parameters, *recipe))
     train_D = Update(C.softplus(-D_real) + C.softplus(D_fake), adam(D.parameters, *recipe))
 

@@ -5,7 +5,7 @@ from typing import Dict, Mapping, Tuple
 
 import numpy as np
 
-from cntk_common import files
+from support import files
 
 FORMAT = 1
 NAME = "dcgan_generator.npz"

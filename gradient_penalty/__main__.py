@@ -3,23 +3,20 @@ import cntk_common.preflight  # noqa: F401
 
 from typing import Optional
 
-from cntk_common import cli
-from dcgan import flags, loop
-from dcgan.settings import GRADIENT_PENALTY_PRESETS
+from dcgan import cntk_trainer, flags
+from dcgan.recipes import GRADIENT_PENALTY_PRESETS, GradientPenalty
 from gradient_penalty.algorithm import build
+from support import cli
 
 DEMO = {"size": 32, "iterations": 1500}  # at five critic steps an iteration, `quick` is not
+COMMAND = flags.Command("gradient_penalty", "gradient_penalty", GRADIENT_PENALTY_PRESETS, "quick", DEMO)
 
 
 @cli.command
 def main() -> Optional[int]:
-    trainer = flags.Trainer("gradient_penalty", "gradient_penalty", build, GRADIENT_PENALTY_PRESETS, DEMO,
-                            recommended="quick")
-    parser = trainer.parser(__doc__)
-    parser.add_argument("--critic-steps", type=cli.whole(1, 100), metavar="N",
-                        help="for each step of the generator (default 5)")
-    parser.add_argument("--penalty-weight", type=cli.real(0, 1e6), metavar="X", help="default 10")
-    return loop.train(trainer, parser.parse_args())
+    parser = cntk_trainer.parser(COMMAND, __doc__)
+    flags.add_penalty_flags(parser)
+    return cntk_trainer.train(COMMAND, parser.parse_args(), {GradientPenalty: build})
 
 
 if __name__ == "__main__":

@@ -1,17 +1,17 @@
 """Algorithm 1, line by line. Its open values are those of Gulrajani et al. 2017."""
 from typing import Dict
 
-from cntk_common import randomness
 from cntk_common.engine import C
 from cntk_common.learners import Update, adam
 from dcgan.data import Draws
 from dcgan.gan import Gan
 from dcgan.networks import discriminator, generator
-from dcgan.settings import Z_DIM, Settings
+from dcgan.recipes import Z_DIM, GradientPenalty
 from gradient_penalty.penalty import input_gradient, norm
+from support import randomness
 
 
-def build(settings: Settings) -> Gan:
+def build(settings: GradientPenalty) -> Gan:
     picture = (3, settings.size, settings.size)
     z = C.input_variable(Z_DIM, name="z")
     x_real = C.input_variable(picture, name="x_real")
@@ -50,5 +50,4 @@ def build(settings: Settings) -> Gan:
         D_means = {name: sum(step[name] for step in D_steps) / len(D_steps) for name in D_steps[0]}
         return {"G_loss": G_step["loss"], "D_loss": D_means.pop("loss"), **D_means}
 
-    panels = (("G_loss", "D_loss"), ("wasserstein",), ("penalty", "gradient_norm"))
-    return Gan(G_fake, D_real, train_G, train_D, iteration, panels, is_critic=True)
+    return Gan(G_fake, D_real, train_G, train_D, iteration, is_critic=True)

@@ -6,11 +6,13 @@ import json
 from pathlib import Path
 from typing import Any, Dict
 
-from cntk_common import cli, files, images
+from cntk_common import engine
 from cntk_common.engine import runtime
 from inception_score.features import Inception
 from inception_score.scoring import Protocol, RealSet, score
 from inception_score.sources import GENERATED, open_pictures
+from support import cli, files
+from support.pictures import images
 
 
 def as_text(result: Dict[str, Any]) -> str:
@@ -43,7 +45,7 @@ def main() -> None:
     flags.add_argument("--batch-size", type=cli.whole(1, 256), default=8, metavar="N", help="default 8")
     flags.add_argument("--weights", type=cli.path, metavar="FILE", help="Inception-v3, for use offline")
     flags.add_seed()
-    flags.add_engine_flags()
+    engine.add_flags(flags)
     arguments = flags.parse_args()
     if arguments.neighbours:
         if not arguments.real or arguments.neighbours.suffix != ".png":

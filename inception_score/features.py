@@ -1,15 +1,16 @@
 """From 8-bit RGB pictures to Inception's features and logits, a batch at a time."""
-import itertools
 from pathlib import Path
 from typing import Callable, Iterable, NamedTuple, Optional
 
 import cv2
 import numpy as np
+from more_itertools import chunked
 from PIL import Image
 
-from cntk_common import models, pretrained, progress
+from cntk_common import models, pretrained
 from cntk_common.engine import C
 from inception_score.network import FEATURES, SIDE, WEIGHTS, inception_v3
+from support import downloads, progress
 
 
 class Activations(NamedTuple):
@@ -35,16 +36,16 @@ class Inception:
 
     def load(self) -> Callable[[np.ndarray], np.ndarray]:
         if self._evaluate is None:
-            weights = pretrained.read_safetensors(pretrained.fetch_exactly(WEIGHTS, self._weights_file))
+            weights = pretrained.read_safetensors(downloads.fetch_exactly(WEIGHTS, self._weights_file))
             self._evaluate = models.evaluator(C.splice(*inception_v3(weights)))
         return self._evaluate
 
     def run(self, prepared: Iterable[np.ndarray], count: int, title: str) -> np.ndarray:
         """A row of features and logits for each picture, of which there are at most `count`."""
-        evaluate, pictures = self.load(), iter(prepared)
+        evaluate = self.load()
         rows, done = np.empty((count, FEATURES + 1000), np.float32), 0
         with progress.bar(None, title, total=count, unit=" pictures") as bar:
-            for batch in iter(lambda: list(itertools.islice(pictures, self._batch_size)), []):
+            for batch in chunked(prepared, self._batch_size):
                 rows[done:done + len(batch)] = evaluate(np.stack(batch))
                 done += len(batch)
                 bar.update(len(batch))

@@ -4,13 +4,15 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
-from cntk_common import cache, figures, images, progress, randomness
-from cntk_common.errors import UserError
-from cntk_common.store import ArrayStore
 from inception_score import metrics
 from inception_score.features import Activations, Inception, prepare, split
 from inception_score.network import SIDE, WEIGHTS
 from inception_score.sources import Pictures, open_pictures
+from support import cache, randomness
+from support.errors import UserError
+from support.pictures import images, sheets
+from support.pictures.store import ArrayStore
+from support.threads import map_ahead
 
 NEIGHBOURS = 3  # for precision and recall
 SHOWN, SHOWN_NEIGHBOURS, THUMBNAIL = 16, 3, 96
@@ -64,7 +66,7 @@ class RealSet:
 
     def activations(self, inception: Inception) -> Activations:
         count = len(self._store)
-        prepared = progress.in_background(self.prepared, range(count), ahead=4)
+        prepared = map_ahead(self.prepared, range(count), ahead=4)
         return split(cache.remembered(f"{WEIGHTS.sha256[:12]}-{self._store.fingerprint}",
                                       lambda: inception.run(prepared, count, "real pictures")))
 
@@ -101,6 +103,6 @@ def score(pictures: Pictures, real: Optional[RealSet], inception: Inception,
 
     nearest = metrics.nearest(fake.features[:len(shown)], true.features, SHOWN_NEIGHBOURS)
     tiles = [tile for sample, row in zip(shown, nearest) for tile in (
-        figures.labelled(sample, "sample"),
-        *(figures.labelled(_thumbnail(real.prepared(index)), "") for index in row))]
-    return result, figures.sheet(tiles, columns=2 * (1 + SHOWN_NEIGHBOURS))
+        sheets.labelled(sample, "sample"),
+        *(sheets.labelled(_thumbnail(real.prepared(index)), "") for index in row))]
+    return result, sheets.sheet(tiles, columns=2 * (1 + SHOWN_NEIGHBOURS))

@@ -5,11 +5,13 @@ from typing import Callable, Iterator, NamedTuple, Optional
 
 import numpy as np
 
-from cntk_common import files, images, listing, progress, randomness
-from cntk_common.errors import UserError
-from cntk_common.store import readable
 from dcgan import weights_file
 from dcgan.generator import Generator
+from support import files, randomness
+from support.errors import UserError
+from support.pictures import images, listing
+from support.pictures.decoding import decode_or_skip
+from support.threads import map_ahead
 
 GENERATED = 5000  # unless --count says otherwise
 Transform = Callable[[np.ndarray], np.ndarray]
@@ -28,7 +30,7 @@ def _chosen(total: int, count: Optional[int], seed: int) -> np.ndarray:
 
 def _from_generator(source: Path, count: Optional[int], seed: int) -> Pictures:
     generator, total = Generator(source), count or GENERATED
-    return Pictures(total, generator.size, lambda transform: progress.in_background(
+    return Pictures(total, generator.size, lambda transform: map_ahead(
         transform, generator.sample(total, seed), ahead=4))
 
 
@@ -36,7 +38,7 @@ def _from_files(source: Path, count: Optional[int], seed: int, at_least: Optiona
     paths = listing.training_files(source)
     paths = [paths[index] for index in _chosen(len(paths), count, seed)]
     return Pictures(len(paths), None, lambda transform: (
-        picture for _, picture in readable(paths, lambda p: transform(images.read(p, at_least)))))
+        picture for _, picture in decode_or_skip(paths, lambda p: transform(images.read(p, at_least)))))
 
 
 def _from_npz(source: Path, count: Optional[int], seed: int) -> Pictures:
@@ -63,7 +65,7 @@ def _from_npz(source: Path, count: Optional[int], seed: int) -> Pictures:
                 if index in chosen:
                     yield picture.repeat(3 // picture.shape[2], axis=2)
 
-    return Pictures(len(chosen), None, lambda transform: progress.in_background(transform, read(), ahead=4))
+    return Pictures(len(chosen), None, lambda transform: map_ahead(transform, read(), ahead=4))
 
 
 def open_pictures(source: Path, count: Optional[int] = None, seed: int = 0,

@@ -4,9 +4,9 @@ from typing import Any, Dict, Iterator, Optional, Tuple
 
 import numpy as np
 
-from cntk_common import cli, files
 from reference import fixture
 from reference.fixture import Tensors
+from support import cli, files
 
 
 def value_error(expected: np.ndarray, actual: np.ndarray, scale: float) -> float:

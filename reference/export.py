@@ -2,19 +2,24 @@
 import cntk_common.preflight  # noqa: F401
 
 from dataclasses import asdict, replace
+from typing import Dict, Mapping, Tuple
 
 import dcgan_training
-from cntk_common import cli, files
+from cntk_common import engine
 from cntk_common.engine import runtime
-from dcgan import settings as dcgan_settings
+from dcgan import recipes
+from dcgan.cntk_trainer import Build
 from gradient_penalty import algorithm
 from reference import fixture
 from reference.recorder import Recorder
+from support import cli, files
 
-TRAINERS = {"dcgan": (dcgan_training.build, dcgan_settings.PRESETS),
-            "gradient_penalty": (algorithm.build, dcgan_settings.GRADIENT_PENALTY_PRESETS)}
+TRAINERS: Dict[str, Tuple[Build, Mapping[str, recipes.Settings]]] = {
+    "dcgan": (dcgan_training.build, recipes.DCGAN_PRESETS),
+    "gradient_penalty": (algorithm.build, recipes.GRADIENT_PENALTY_PRESETS)}
 DESCRIBED = ("preset", "size", "G_width", "D_width", "batch_size", "learning_rate", "beta1", "beta2",
              "clip", "critic_steps", "penalty_weight", "seed")
+NEUTRAL = {"clip": None, "critic_steps": 1, "penalty_weight": 0.0}  # for a recipe that has no such setting
 
 
 @cli.command
@@ -25,7 +30,7 @@ def main() -> None:
     flags.add_argument("--preset", choices=["small", "quick", "article"], default="small",
                        help="small (the default) is the article's recipe on a narrow 32x32 network")
     flags.add_seed()
-    flags.add_engine_flags()
+    engine.add_flags(flags)
     arguments = flags.parse_args()
     files.require_empty(arguments.out)
     arguments.out.mkdir(parents=True, exist_ok=True)
@@ -33,7 +38,7 @@ def main() -> None:
 
     build, presets = TRAINERS[arguments.trainer]
     small = replace(presets["article"], preset="small", size=32, G_width=8, D_width=8)
-    settings = dcgan_settings.resolve(presets.get(arguments.preset, small), {"seed": arguments.seed})
+    settings = recipes.resolve(presets.get(arguments.preset, small), {"seed": arguments.seed})
     recorder = Recorder(build(settings), settings)
     recorder.probe()
     recorder.train()
@@ -41,9 +46,10 @@ def main() -> None:
 
     fixture.write(arguments.out / fixture.INPUTS, recorder.inputs)
     fixture.write(arguments.out / fixture.RESULTS, recorder.results)
+    values = {**NEUTRAL, **asdict(settings)}
     files.write_json(arguments.out / fixture.DESCRIPTION, {
         "format": fixture.FORMAT, "trainer": arguments.trainer, "computed_on": runtime.description,
-        "settings": {name: asdict(settings)[name] for name in DESCRIBED}, "checks": recorder.checks})
+        "settings": {name: values[name] for name in DESCRIBED}, "checks": recorder.checks})
     print(f"{len(recorder.checks)} tensors to check, in {arguments.out}")
 
 

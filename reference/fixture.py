@@ -4,8 +4,8 @@ from typing import Any, Dict, Mapping
 
 import numpy as np
 
-from cntk_common import files
-from cntk_common.errors import UserError
+from support import files
+from support.errors import UserError
 
 FORMAT = 1
 DESCRIPTION, INPUTS, RESULTS = "description.json", "inputs.npz", "results.npz"

@@ -1,18 +1,19 @@
 """Runs a real trainer's graphs, and keeps what a port must reproduce and how closely."""
-import functools
 import itertools
-from dataclasses import replace
-from typing import Any, Callable, Dict, List
+from dataclasses import asdict
+from typing import Any, Dict, List
 
 import numpy as np
 
-from cntk_common import layers, learners, randomness, tuned
+from cntk_common import layers, learners, tuned
 from cntk_common.engine import C, Function, Variable
-from cntk_common.store import ArrayStore
+from dcgan import recipes
 from dcgan.data import Draws
 from dcgan.gan import Gan
-from dcgan.settings import Settings
+from dcgan.recipes import Settings
 from reference.fixture import Tensors
+from support import randomness
+from support.pictures.store import ArrayStore
 
 # docs/porting.md gives the reasons for these.
 TOLERANCE, KINKED_TOLERANCE = 1e-4, 2e-2
@@ -76,8 +77,9 @@ class Recorder:
         """Inputs on which no ReLU is within rounding of 0, where its slope jumps, if that can be had."""
         graph = None if self.kinked else C.combine(_relu_inputs(update.stock_loss))
         names = {variable.name for variable in update.stock_loss.arguments}
+        one_batch = recipes.from_values(recipes.Dcgan.recipe, asdict(self.settings))  # for each draw
         while True:
-            draw = Draws(self.store, replace(self.settings, critic_steps=1), next(self._draw_numbers))
+            draw = Draws(self.store, one_batch, next(self._draw_numbers))
             drawn = {"z": draw.noise(), "x_real": draw.real(), "mix": draw.uniform(1, 1, 1)}
             values = _in_training_mode(graph, drawn) if graph else []
             if all(np.abs(v).min() > KINK_MARGIN * _root_mean_square(v) for v in values):
@@ -125,19 +127,19 @@ class Recorder:
             margin = KINKED_CLEAR_OF_ZERO
         clear: Tensors = {}  # so far, no gradient of this entry was within rounding of zero
 
-        def observe(prefix: Callable[[], str], update: learners.Update, inputs: Tensors) -> None:
-            step = prefix()
-            inputs.update(self._draw_clear_of_kinks(update))
-            self.inputs.update({f"{step}/{name}": value for name, value in inputs.items()})
+        def take_step(update: learners.Update, prefix: str) -> None:
+            inputs = self._draw_clear_of_kinks(update)
+            self.inputs.update({f"{prefix}/{name}": value for name, value in inputs.items()})
             for name, gradient in self._gradients(update, inputs).items():
                 is_clear = np.abs(gradient) > margin * _root_mean_square(gradient)
                 clear[name] = clear.get(name, True) & is_clear
+            update(**inputs)
 
+        # Not `gan.iteration`, since a step's inputs can only be chosen after the step before it.
         for iteration in range(1, max(STEP_TOLERANCES) + 1):
-            D_steps = (f"iteration{iteration}/D{k}" for k in itertools.count(1))
-            self.gan.train_D.observer = functools.partial(observe, D_steps.__next__)
-            self.gan.train_G.observer = functools.partial(observe, lambda: f"iteration{iteration}/G")
-            self.gan.iteration(Draws(self.store, self.settings, iteration))
+            for k in range(1, self.settings.D_steps + 1):
+                take_step(self.gan.train_D, f"iteration{iteration}/D{k}")
+            take_step(self.gan.train_G, f"iteration{iteration}/G")
             if iteration in STEP_TOLERANCES:
                 for name, value in sorted(self._weights().items()):
                     self.results[f"judged{iteration}/{name}"] = clear[name]
@@ -152,8 +154,8 @@ class Recorder:
         gradients = (scales[:, None] * (noise + 0.5)).astype(np.float32)
         self.inputs.update({"optimiser/weights": np.zeros(32, np.float32), "optimiser/gradients": gradients})
         weights = layers.parameter(self.inputs["optimiser/weights"], "weights")
-        learner = learners.adam([weights], settings.learning_rate, settings.beta1, settings.beta2,
-                                settings.clip)
+        clip = settings.clip if isinstance(settings, recipes.Dcgan) else None
+        learner = learners.adam([weights], settings.learning_rate, settings.beta1, settings.beta2, clip)
         for step, gradient in enumerate(gradients, 1):
             learner.update({weights: gradient.copy()}, settings.batch_size)  # it clips in place
             if step in OPTIMISER_STEPS:

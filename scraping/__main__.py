@@ -10,13 +10,14 @@ import shlex
 from pathlib import Path
 from typing import Iterator, List, Tuple
 
-from cntk_common import cli, listing
-from cntk_common.errors import UserError
 from scraping import addresses, bing, commons, faces, training_set
 from scraping.addresses import Result, host_of
 from scraping.download import Downloader
 from scraping.folder import Folder
 from scraping.web import Web
+from support import cli
+from support.errors import UserError
+from support.pictures import listing
 
 SEARCH_COUNT = 1000  # as in the article
 PER_HOST = 4

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Iterator, List, NamedTuple
 from urllib.parse import urlsplit
 
-from cntk_common import listing
-from cntk_common.cli import note
+from support import text
+from support.cli import note
 
 LONGEST_LINE = 65536  # servers refuse addresses far shorter
 
@@ -15,6 +15,7 @@ _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
 _PROTOCOL_ASSIGNMENTS = ipaddress.IPv4Network("192.0.0.0/24")  # global only to Python 3.6
 _ADDRESS = re.compile(r"https?://", re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 class Result(NamedTuple):
@@ -45,21 +46,21 @@ def is_public(ip: str) -> bool:
 
 
 def _delimiter(lines: List[str]) -> str:
-    """Addresses may hold commas and semicolons, so those part cells only where a header, or a cell
-    before the address, shows that the file is a table."""
-    shown = "".join(_ADDRESS.split(line)[0] for line in lines[:20])
-    if any("\t" in line for line in lines[:20]) or not set(shown) & set(",;"):
-        return "\t"
-    return max(",;", key=shown.count)
+    """The one that parts the most lines. Addresses may hold commas and semicolons, so those count only
+    where a header, or a cell before the address, shows that the file is a table."""
+    unquoted = [_QUOTED.sub("", line) for line in lines[:1000]]
+    shown = "".join(_ADDRESS.split(line)[0] for line in unquoted[:20])
+    candidates = ["\t", *sorted(set(shown) & set(",;"), key=shown.count, reverse=True)]
+    return max(candidates, key=lambda mark: sum(mark in line for line in unquoted))
 
 
 def from_file(path: Path) -> Iterator[Result]:
     """The first address on each line of a list, or in each row of a table."""
-    lines = listing.text_lines(path)
+    lines = text.read_lines(path)
     delimiter = _delimiter(lines)
     for line in lines:
-        cells = (cell.strip(" <>'") for cell in next(csv.reader([line[:LONGEST_LINE]], delimiter=delimiter)))
-        url = next(filter(_ADDRESS.match, cells), None)
+        cells = next(csv.reader([line[:LONGEST_LINE]], delimiter=delimiter))
+        url = next(filter(_ADDRESS.match, (cell.strip(" \t<>'") for cell in cells)), None)
         if url:
             yield Result(url)
         else:

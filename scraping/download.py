@@ -2,18 +2,18 @@
 import collections
 import hashlib
 import io
-import re
 import sys
 import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Counter, Dict, Iterator, List, NamedTuple, Optional, Set
 
-from cntk_common import files, hardware, images, progress
 from scraping import likeness
 from scraping.addresses import Result, host_of
 from scraping.folder import Folder
 from scraping.web import Failure, Web
+from support import files, machine, progress
+from support.pictures import images
 
 MAX_PIXELS = 64 * 10 ** 6
 LOOK_AHEAD = 1000  # results held back while their hosts are busy
@@ -31,7 +31,7 @@ class Downloader:
         self.folder, self.web, self.workers = folder, web, workers
         self.causes: Counter[str] = collections.Counter()  # of the results that gave no picture
         self.results, self.search_failure = 0, ""
-        self._decoders = threading.Semaphore(hardware.core_count())  # bounds the memory
+        self._decoders = threading.Semaphore(machine.core_count())  # bounds the memory
         self._offered: Set[str] = set()
         self._contents, self._looks = set(), likeness.Seen()
         self.saved = 0
@@ -47,7 +47,7 @@ class Downloader:
             with self._decoders:
                 picture = images.read(io.BytesIO(data), 128, images.WEB_FORMATS, MAX_PIXELS)
         except images.BadPicture as reason:
-            raise Failure(re.split(r":| \(", str(reason))[0]) from None
+            raise Failure(reason.cause) from None
         return Picture(data, likeness.signature(picture))
 
     def _settle(self, result: Result, fetched: Future) -> None:

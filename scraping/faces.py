@@ -6,10 +6,10 @@ from typing import List, Sequence, Tuple
 import cv2
 import numpy as np
 
-from cntk_common import images
-from cntk_common.cli import as_text
-from cntk_common.store import readable
 from scraping.folder import Folder
+from support.cli import as_text
+from support.pictures import images
+from support.pictures.decoding import decode_or_skip
 
 SCALE_STEP, NEIGHBOURS, SMALLEST = 1.1, 5, 50
 # Larger photos are searched at this size, for faces of at least 30 pixels in it, and cropped whole.
@@ -61,6 +61,6 @@ def crop_new(photos: Sequence[Path], folder: Folder) -> None:
             images.write(folder.faces / (stem + MIRROR), cv2.flip(face, 1))
         return digest, len(boxes)
 
-    for path, (digest, count) in readable(photos, crop_one):
+    for path, (digest, count) in decode_or_skip(photos, crop_one):
         if digest not in folder.cropped:
             folder.record(file=as_text(path), sha256=digest, faces=count)

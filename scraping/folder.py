@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any, Dict, Optional
 
-from cntk_common import files, tables
-from cntk_common.errors import UserError
+from support import files, locks, tables
+from support.errors import UserError
 
 FORMAT = 1
 MANIFEST_COLUMNS = ("url", "outcome", "file", "page", "sha256", "licence", "author", "faces")
@@ -21,7 +21,7 @@ class Folder:
         if not settings.exists():
             files.require_empty(path)
         path.mkdir(parents=True, exist_ok=True)
-        self._lock = files.lock(path)
+        self._lock = locks.own(path)
 
         self.downloads: Dict[str, Row] = {}  # by address
         self.cropped: Dict[str, Row] = {}  # by the photo's SHA-256

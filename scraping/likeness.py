@@ -2,7 +2,7 @@
 import cv2
 import numpy as np
 
-from cntk_common import images
+from support.pictures import images
 
 MAX_DIFFERING_BITS = 24  # of 256
 MAX_COLOUR_DIFFERENCE = 8  # of 255; tells plain pictures apart, whose bits are all noise

@@ -11,8 +11,8 @@ import requests
 import urllib3
 from urllib3.util.retry import Retry
 
-from cntk_common.version import VERSION
 from scraping.addresses import host_of, is_public
+from support.version import VERSION
 
 MAX_BYTES = 30 * 10 ** 6
 MAX_REDIRECTS = 5
@@ -27,6 +27,18 @@ class Failure(Exception):
     def __init__(self, cause: str, may_pass: bool = False) -> None:
         super().__init__(cause)
         self.may_pass = may_pass  # so that a second run tries again
+
+
+class ConnectionFailure(Failure):
+    """Unlike a timeout, it is quick enough to try again at once."""
+
+    def __init__(self) -> None:
+        super().__init__("connection failed", may_pass=True)
+
+
+def _is_timeout(error: Optional[BaseException]) -> bool:
+    """urllib3 and requests each wrap the socket's error in one of their own."""
+    return error is not None and (isinstance(error, socket.timeout) or _is_timeout(error.__context__))
 
 
 class _Transfer(requests.adapters.HTTPAdapter):
@@ -103,8 +115,8 @@ class Web:
         while True:
             try:
                 response, body = self._politely(url, query)
-            except Failure as failure:
-                if str(failure) != "connection failed" or not retry.total:
+            except ConnectionFailure:
+                if not retry.total:
                     raise
                 retry = retry.increment("GET", url)
                 time.sleep(retry.get_backoff_time())
@@ -158,9 +170,9 @@ class Web:
                         if len(body) > MAX_BYTES:
                             raise Failure(f"larger than {MAX_BYTES // 10 ** 6} MB")
             except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-                if not transfer.expired:
-                    silent = "timed out" in str(error)
-                    raise Failure("timed out" if silent else "connection failed", True) from None
+                if not (transfer.expired or _is_timeout(error)):
+                    raise ConnectionFailure from None
+                raise Failure("timed out", may_pass=True) from None
             if transfer.expired:
                 raise Failure("timed out", may_pass=True)
         return response, bytes(body)

@@ -4,8 +4,8 @@ import hypothesis
 import pytest
 
 from classify.networks import resnet50
-from cntk_common import pretrained
 from inception_score import network
+from support import downloads
 from tests.helpers import TINY, animals, run
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30,
@@ -19,7 +19,7 @@ def weights(tmp_path_factory):
     folder, paths = tmp_path_factory.mktemp("weights"), {}
     for name, source in {"inception": network.WEIGHTS, "resnet50": resnet50.WEIGHTS}.items():
         paths[name] = folder / name
-        paths[name].write_bytes(pretrained.fetch(source))
+        paths[name].write_bytes(downloads.fetch(source))
     return paths
 
 

@@ -1,4 +1,5 @@
 """Running commands as users do, and making pictures to run them on."""
+import itertools
 import os
 import resource
 import subprocess
@@ -10,8 +11,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from cntk_common import images, layers, models
+from cntk_common import layers, models
 from dcgan.data import BUILT_IN_FACES
+from support.pictures import images, sheets
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / ".envs/peers/bin/python"  # built by `make test`
@@ -94,6 +96,13 @@ def picture(seed, width=48, height=40):
     """Smooth and colourful, and unlike that of any other seed."""
     coarse = np.random.RandomState(seed).randint(256, size=(8, 8, 3), dtype=np.uint8)
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def tiles(sheet, side):
+    """The pictures of a sheet, without the white between them."""
+    starts = [range(sheets.GAP, length, side + sheets.GAP) for length in sheet.shape[:2]]
+    corners = itertools.product(*starts)
+    return np.array([sheet[top:top + side, left:left + side] for top, left in corners], float)
 
 
 def portrait(number):

@@ -4,11 +4,11 @@ import pytest
 from onnx import helper, numpy_helper
 
 from classify.networks import alexnet, lenet, resnet50, squeezenet
-from classify.networks.fresh import Fresh
+from classify.networks.untrained import UntrainedLayers
 from classify.preprocessing import Preprocessing
 from cntk_common import layers, models, tuned
 from cntk_common.engine import C
-from cntk_common.errors import UserError
+from support.errors import UserError
 from tests.helpers import assert_close, peer, picture
 
 
@@ -23,13 +23,13 @@ def pictures():
 
 
 def test_lenet_has_the_articles_parameter_count():
-    network = lenet.lenet(pictures(), 2, 0.5, Fresh(np.random.RandomState(0)))
+    network = lenet.lenet(pictures(), 2, 0.5, UntrainedLayers(np.random.RandomState(0)))
     assert sum(parameter.value.size for parameter in network.parameters) == 61_408
 
 
 @pytest.mark.parametrize("build", [lenet.lenet, alexnet.alexnet])
 def test_networks_from_scratch_agree_with_pytorch(build, x):
-    network = build(pictures(), 2, 0.0, Fresh(np.random.RandomState(0)))
+    network = build(pictures(), 2, 0.0, UntrainedLayers(np.random.RandomState(0)))
     order = ["weight", "bias", "scale", "shift"]
     parameters = sorted(network.parameters,
                         key=lambda p: (p.name.split(".")[0], order.index(p.name.split(".")[1])))

@@ -2,21 +2,23 @@
 import csv
 import os
 import shutil
+import signal
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from classify import loop
 from classify.classifier import Classifier
 from classify.dataset import Dataset
 from classify.settings import PRESETS
-from cntk_common import images
-from cntk_common.history import read_table
+from classify.state import State
+from classify.trainer import ClassifierTrainer, end_epoch
+from cntk_common import layers, learners
+from support import tables
+from support.pictures import images
 from tests.helpers import (animals, assert_same_model, contents, finish, picture, refused, row_count, run,
-                           save,
-                           start, wait_until)
+                           save, start, wait_until)
 
 
 def rows(path):
@@ -80,20 +82,39 @@ def test_an_epoch_has_every_picture_once_and_flips_as_often_as_asked(pets):
     np.testing.assert_array_equal(data.augmented(batches[0], 0), data.plain(batches[0])[..., ::-1, ::-1])
 
 
-def test_lenet_learns_and_counts_its_last_short_batch(lenet_run):
-    table = read_table(lenet_run / "classify.csv")
+def test_lenet_learns(lenet_run):
+    table = tables.read_csv(lenet_run / "classify.csv")
     assert table["validation_accuracy"].max() == 1 and table["train_loss"].min() < 0.3
-    np.testing.assert_allclose(table["train_accuracy"] * 22, np.rint(table["train_accuracy"] * 22), atol=1e-6)
     assert all(images.read(lenet_run / f"{name}.png").std() > 5
                for name in ("curves", "confusion", "mistakes"))
 
 
+def test_an_epochs_figures_weigh_each_picture_alike_in_a_short_last_batch(pets, monkeypatch):
+    data = dataset(pets, batch_size=10)
+    trainer = ClassifierTrainer(Classifier(data.settings, data, None))
+    means = iter([{"loss": 1.0, "metric": 0.0}, {"loss": 2.0, "metric": 0.1}, {"loss": 7.0, "metric": 1.0}])
+    monkeypatch.setattr(trainer.classifier, "learn", lambda *_: next(means))
+    *_, row = (trainer.learn(trainer.prepare(step)) for step in (1, 2, 3))  # 10, 10 and 2 pictures
+    assert (row["train_loss"], row["train_accuracy"]) == pytest.approx((44 / 22, 19 / 22))
+
+
+def test_alexnet_is_augmented_like_lenet_and_takes_plain_sgd_steps():
+    alexnet, lenet = PRESETS["alexnet"], PRESETS["lenet-augmented"]
+    for name in ("horizontal_flip", "vertical_flip", "brightness"):
+        assert getattr(alexnet, name) == getattr(lenet, name) > 0
+    weights = layers.parameter(np.zeros(1), "w")
+    learner = learners.sgd([weights], alexnet.learning_rate, alexnet.momentum)
+    for _ in range(3):
+        learner.update({weights: np.float32([30])}, 30)  # a mean gradient of 1
+    assert weights.value == pytest.approx(-3 * alexnet.learning_rate)
+
+
 def test_the_rate_falls_after_an_epoch_whose_validation_loss_did_not(pets):
     data = dataset(pets)
-    classifier, state = Classifier(data.settings, data, None), loop.State(5e-5, last_loss=99)
+    classifier, state = Classifier(data.settings, data, None), State(5e-5, last_loss=99)
     rates = []
     for epoch in (1, 2, 3):  # with no training in between, only the first loss is lower
-        loop.end_epoch(classifier, state, epoch)
+        end_epoch(classifier, state, epoch)
         rates.append(classifier.update.learner.learning_rate())
     np.testing.assert_allclose(rates, [5e-5, 4.5e-5, 4.05e-5])
     assert state.best_epoch == 1
@@ -106,19 +127,24 @@ def test_predict_gives_the_loss_and_accuracy_that_training_reported(lenet_run, m
     run("classify.predict", lenet_run / model, *truth, "--csv", "out.csv")
     right = np.array([row["label"] == truth[row["path"]] for row in rows("out.csv")])
     confidence = np.array([float(row["confidence"]) for row in rows("out.csv")])
-    table = read_table(lenet_run / "classify.csv")
+    table = tables.read_csv(lenet_run / "classify.csv")
     best = np.lexsort([table["validation_loss"], -table["validation_accuracy"]])[0]
     epoch = best if model == "best.model" else -1
-    assert right.mean() == pytest.approx(table["validation_accuracy"][epoch])
+    assert right.mean() == pytest.approx(table["validation_accuracy"].iloc[epoch])
     loss = -np.log(np.where(right, confidence, 1 - confidence)).mean()
-    assert loss == pytest.approx(table["validation_loss"][epoch], abs=1e-4)
+    assert loss == pytest.approx(table["validation_loss"].iloc[epoch], abs=1e-4)
 
 
-def test_a_run_killed_in_mid_epoch_ends_like_one_never_stopped(lenet_run, lenet_flags):
+@pytest.mark.parametrize("stop, status", [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_run_stopped_in_mid_epoch_ends_like_one_never_stopped(lenet_run, lenet_flags, stop, status):
     job = start("classify.train", *lenet_flags, "--epochs", 8, "--checkpoint-every", 7, "--out", "run")
     wait_until(lambda: row_count(Path("run/classify.csv")) >= 3, job)
-    job.kill()
-    finish(job, -9)
+    job.send_signal(stop)
+    finish(job, status)
+    if stop == signal.SIGINT:
+        step = int(max(Path("run/checkpoint").glob("*.zip")).stem)
+        assert f"Stopped after iteration {step}. To go on: python -m classify.train --resume run" in job.err
+        assert Path("run/best.model").exists()
     run("classify.train", "--resume", "run")
     assert Path("run/classify.csv").read_bytes() == (lenet_run / "classify.csv").read_bytes()
     for name in ("best.model", "latest.model"):

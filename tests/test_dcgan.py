@@ -1,7 +1,7 @@
 """The article's networks, losses, optimiser and data."""
 import colorsys
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -9,13 +9,13 @@ import pytest
 import dcgan_training
 from cntk_common import layers, learners
 from cntk_common.engine import C, runtime
-from cntk_common.store import ArrayStore
-from dcgan import data, networks, stable
+from dcgan import data, networks, recipes, stable
 from dcgan.average import MovingAverage
-from dcgan.settings import PRESETS, SIZES, resolve
+from dcgan.recipes import PRESETS, SIZES, resolve
 from dcgan.translation import shift_matrices, translated
 from reference import fixture
 from reference.recorder import Recorder
+from support.pictures.store import ArrayStore
 from tests.helpers import assert_close, picture
 
 
@@ -146,7 +146,8 @@ def first_losses(build, settings):
 def test_stable_is_the_articles_game_apart_from_its_own_settings():
     settings = resolve(PRESETS["stable"], {"size": 32, "batch_size": 4})
     unshifted = replace(settings, D_batch_norm=True, translation=0)
-    D_loss = first_losses(dcgan_training.build, unshifted)[0, 1]  # later noise follows the shifts' dice
+    article = recipes.from_values("dcgan", asdict(settings))
+    D_loss = first_losses(dcgan_training.build, article)[0, 1]  # later noise follows the shifts' dice
     assert first_losses(stable.build, unshifted)[0, 1] == pytest.approx(D_loss, rel=1e-5)
     assert first_losses(stable.build, replace(unshifted, translation=0.25))[0, 1] != pytest.approx(D_loss)
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from cntk_common import cli, hardware
+from cntk_common import devices
+from cntk_common.devices import Gpu
 from cntk_common.engine import runtime
-from cntk_common.errors import UserError
-from cntk_common.hardware import Gpu
+from support import cli, machine
+from support.errors import UserError
 from tests.helpers import PEERS, ROOT, TINY, refused, run
 
 PASCAL, TURING = Gpu("0", "GTX 1060", (6, 1)), Gpu("1", "RTX 2080", (7, 5))
@@ -51,10 +52,10 @@ def test_help_has_an_example_and_does_not_load_cntk(module):
 
 
 def test_cntk_keeps_to_the_thread_count():
-    code = ("from cntk_common.engine import C; from cntk_common import native; C.relu;"
+    code = ("from cntk_common.engine import C; from cntk_common.loading import native; C.relu;"
             "print(native.wheel_library('libiomp5.so').omp_get_max_threads())")
     assert python(code, OMP_NUM_THREADS="1") == "1"
-    assert python(code) == str(hardware.core_count())
+    assert python(code) == str(machine.core_count())
 
 
 @pytest.mark.parametrize("wish, gpus, chosen, note", [
@@ -64,23 +65,23 @@ def test_cntk_keeps_to_the_thread_count():
     ("gpu", [AMPERE, PASCAL], PASCAL, ""),
 ])
 def test_device_choice(wish, gpus, chosen, note):
-    gpu, said = hardware.choose_gpu(wish, gpus)
+    gpu, said = devices.choose_gpu(wish, gpus)
     assert gpu == chosen and note in said and bool(note) == bool(said)
 
 
 def test_insisting_on_a_missing_gpu_is_refused():
     with pytest.raises(UserError, match="--device cpu"):
-        hardware.choose_gpu("gpu", [])
+        devices.choose_gpu("gpu", [])
 
 
 def test_ranks_take_turns_at_the_usable_gpus():
-    chosen = [hardware.choose_gpu("auto", [PASCAL, AMPERE, TURING], rank)[0] for rank in range(3)]
+    chosen = [devices.choose_gpu("auto", [PASCAL, AMPERE, TURING], rank)[0] for rank in range(3)]
     assert chosen == [PASCAL, TURING, PASCAL]
 
 
 def test_a_new_card_is_hidden_before_cntk_loads():
-    code = ("import os; from cntk_common import hardware; from cntk_common.engine import runtime;"
-            "hardware.list_gpus = lambda: [hardware.Gpu('0', 'H100', (9, 0))];"
+    code = ("import os; from cntk_common import devices; from cntk_common.engine import runtime;"
+            "devices.list_gpus = lambda: [devices.Gpu('0', 'H100', (9, 0))];"
             "runtime.configure('auto', False); device = runtime.cntk().use_default_device();"
             "print(device, repr(os.environ['CUDA_VISIBLE_DEVICES']))")
     assert python(code, CUDA_VISIBLE_DEVICES="0") == "CPU ''"
@@ -90,7 +91,7 @@ def test_a_new_card_is_hidden_before_cntk_loads():
     ({"AuthenticAMD"} | AVX512, "7"), ({"AuthenticAMD", "avx512f"} | AVX2, "5"),
     ({"AuthenticAMD", "avx"}, None), ({"GenuineIntel"} | AVX512, None)])
 def test_mkl_is_only_told_of_instructions_that_exist(features, cpu_type):
-    assert hardware.mkl_cpu_type(features) == cpu_type
+    assert devices.mkl_cpu_type(features) == cpu_type
 
 
 def test_make_builds_the_environment_once_and_again_when_its_file_changes(tmp_path):

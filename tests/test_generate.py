@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cntk_common import images
 from cntk_common.engine import C
 from dcgan.generate import great_circle
 from dcgan.generator import Generator
+from support.pictures import images
 from tests.helpers import peer, refused, run
 
 

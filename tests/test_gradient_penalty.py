@@ -5,11 +5,11 @@ import pytest
 
 from cntk_common import layers, tuned
 from cntk_common.engine import C, runtime
-from cntk_common.history import read_table
 from dcgan.networks import discriminator
-from dcgan.settings import GRADIENT_PENALTY_PRESETS, resolve
+from dcgan.recipes import GRADIENT_PENALTY_PRESETS, resolve
 from gradient_penalty.algorithm import build
 from gradient_penalty.penalty import input_gradient, norm
+from support import tables
 from tests.helpers import assert_close, refused, run
 
 
@@ -80,7 +80,7 @@ def test_a_linear_critic_has_the_penalty_of_its_weights_length(length, penalty):
 @pytest.mark.parametrize("weight, low, high", [(10, 0.7, 1.5), (0, 3, np.inf)])
 def test_the_penalty_holds_the_gradient_norm_near_one(weight, low, high):
     run("gradient_penalty", "--iterations", 200, "--penalty-weight", weight, "--out", "run")
-    table = read_table(Path("run/dcgan.csv"))
+    table = tables.read_csv(Path("run/dcgan.csv"))
     assert list(table) == ["step", "G_loss", "D_loss", "wasserstein", "penalty", "gradient_norm"]
     assert low < table["gradient_norm"][-20:].mean() < high
     np.testing.assert_allclose(table["D_loss"], weight * table["penalty"] - table["wasserstein"],

@@ -1,4 +1,5 @@
 """The picture reader, folders and map files."""
+import csv
 import io
 import os
 import struct
@@ -8,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given, strategies
-from PIL import Image
+from PIL import Image, ImageCms
 
-from cntk_common import images, listing, webp
-from cntk_common.errors import UserError
-from cntk_common.store import ArrayStore
+from support.errors import UserError
+from support.pictures import images, listing, maps, webp
+from support.pictures.store import ArrayStore
 from tests.helpers import picture, save
 
 UPRIGHT = picture(0)
@@ -103,6 +104,20 @@ def test_depth_alpha_and_ink_come_out_as_a_viewer_shows_them(data, pixels):
     np.testing.assert_allclose(read(data)[0], pixels, atol=1)
 
 
+def profile_with_red_and_green_swapped():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"_XYZ").replace(b"gXYZ", b"rXYZ").replace(b"_XYZ", b"gXYZ")
+    return swapped.replace("sRGB".encode("utf-16-be"), "swap".encode("utf-16-be"))
+
+
+@pytest.mark.parametrize("kind, mode", [("JPEG", "RGB"), ("PNG", "RGB"), ("PNG", "RGBA"), ("PNG", "P"),
+                                        ("TIFF", "RGB")])
+def test_a_colour_profile_is_applied_unless_it_is_damaged(kind, mode):
+    stored = Image.new("RGB", (8, 8), (204, 51, 102)).convert(mode)
+    for profile, shown in [(profile_with_red_and_green_swapped(), [51, 204, 102]), (b"junk", [204, 51, 102])]:
+        np.testing.assert_allclose(read(encoded(stored, kind, icc_profile=profile))[0, 0], shown, atol=3)
+
+
 @given(strategies.sampled_from(["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF"]), strategies.floats(0, 0.9))
 def test_a_cut_off_file_is_a_bad_picture(kind, share):
     data = encoded(Image.fromarray(UPRIGHT), kind)
@@ -142,7 +157,28 @@ def test_folders_are_searched_in_numeric_order_without_clutter(tmp_path):
 def test_map_files_as_users_save_them(tmp_path, text, encoding):
     (tmp_path / "map.txt").write_bytes(text.encode(encoding))
     accented = os.fsdecode("f/é 1.png".encode())
-    assert listing.files_in_map(tmp_path / "map.txt") == [tmp_path / accented, tmp_path / "f/2.png"]
+    assert maps.read(tmp_path / "map.txt") == [tmp_path / accented, tmp_path / "f/2.png"]
+
+
+FILE_NAMES = strategies.lists(
+    strategies.from_regex(r"[a-z0-9é顔(][a-z0-9é顔 ,;#'()&=.-]{0,12}\.(png|JPG)", fullmatch=True), min_size=1)
+
+
+@given(FILE_NAMES)
+def test_a_map_that_we_write_is_read_back(tmp_path, names):
+    paths = [tmp_path / "faces" / os.fsdecode(name.encode()) for name in names]
+    maps.write(tmp_path / "map.txt", paths)
+    assert maps.read(tmp_path / "map.txt") == paths
+
+
+@given(FILE_NAMES, strategies.sampled_from("\t,;"),
+       strategies.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+       strategies.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), strategies.sampled_from(["\n", "\r\n"]))
+def test_any_map_that_a_spreadsheet_saves_is_read(tmp_path, names, delimiter, quoting, encoding, ending):
+    with open("map.txt", "w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=quoting, lineterminator=ending)
+        writer.writerows((name, label) for label, name in enumerate(names))
+    assert maps.read(tmp_path / "map.txt") == [tmp_path / os.fsdecode(name.encode()) for name in names]
 
 
 def test_a_picture_is_no_map_file(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cntk_common.history import read_table
+from support import tables
 from tests.helpers import TINY, assert_close, assert_same_model, finish, row_count, run, start, wait_until
 
 MPIEXEC = [Path(sys.prefix, "bin/mpiexec"), "-n", 2, "--allow-run-as-root", "--oversubscribe",
@@ -16,7 +16,8 @@ MPIEXEC = [Path(sys.prefix, "bin/mpiexec"), "-n", 2, "--allow-run-as-root", "--o
 SPY = """
 import os, runpy, sys
 import cntk_common.preflight, numpy
-from cntk_common import learners, ranks
+from cntk_common import learners
+from support import ranks
 open(f"pid{ranks.rank()}", "w").write(str(os.getpid()))
 updates, original = [], learners.Update.__init__
 learners.Update.__init__ = lambda self, *a, **k: (original(self, *a, **k), updates.append(self))[0]
@@ -48,7 +49,8 @@ def test_two_ranks_match_one_process_on_the_same_global_batch(module):
     for name, expected in alone.items():
         assert np.abs(weights(0)[name] - expected).mean() < 2e-6  # a step is 1e-4 or more
     for column in ("G_loss", "D_loss"):
-        assert_close(*(read_table(Path(name, "dcgan.csv"))[column] for name in ("two", "one")), 1e-3)
+        losses = (tables.read_csv(Path(name, "dcgan.csv"))[column].values for name in ("two", "one"))
+        assert_close(*losses, 1e-3)
     assert said.out.count("Done") == 1 and [line[:6] for line in said.err.splitlines()] == ["Preset"]
 
 
@@ -74,7 +76,7 @@ def test_the_classifier_with_a_last_batch_of_one(lenet_flags):
 
 
 def test_ranks_are_not_left_on_one_core_each():
-    Path("cores.py").write_text("import os; from cntk_common import ranks\n"
+    Path("cores.py").write_text("import os; from support import ranks\n"
                                 "print(ranks.claim_cores(), len(os.sched_getaffinity(0)))")
     said = run("cores", prefix=[word for word in MPIEXEC if word != "--oversubscribe"]).out
     assert said.split() == ["2", str(len(os.sched_getaffinity(0)))] * 2

@@ -1,15 +1,21 @@
 """Fixtures, the comparer and the PyTorch port."""
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from cntk_common import files
-from cntk_common.history import read_table
+import dcgan_training
+from cntk_common import learners
+from dcgan import data, recipes
 from dcgan.generator import Generator
+from gradient_penalty import algorithm
 from reference import compare, fixture
+from support import files, tables
+from support.pictures import images
 from tests.helpers import PEERS, ROOT, TINY, peer, refused, run
 
 
@@ -30,6 +36,29 @@ def test_the_port_passes_against_tuned_and_plain_cntk(fixtures, trainer, plain):
         run("reference.export", "--trainer", trainer, "--plain", "--out", expected)
     peer("reference.pytorch.replay", expected, "--out", "port")
     assert "tensors agree" in peer("reference.compare", expected, "port").out
+
+
+@pytest.mark.parametrize("trainer", ["dcgan", "gradient_penalty"])
+def test_a_large_fixture_passes_the_port_and_still_catches_a_wrong_gradient(trainer):
+    run("reference.export", "--trainer", trainer, "--preset", "quick", "--out", "large")
+    checks = {check["name"]: check for check in fixture.read_description(Path("large"))["checks"]}
+    assert checks["probe/gradient/G1.weight"]["measure"] == "rms"
+    peer("reference.pytorch.replay", "large", "--out", "port")
+    assert "tensors agree" in run("reference.compare", "large", "port").out
+    results = files.read_npz(Path("port", fixture.RESULTS))
+    results["probe/gradient/G1.weight"] *= 1.05
+    fixture.write(Path("port", fixture.RESULTS), results)
+    assert "probe/gradient/G1.weight differs" in run("reference.compare", "large", "port", status=1).out
+
+
+@pytest.mark.parametrize("build, preset", [(dcgan_training.build, recipes.PRESETS["quick"]),
+                                           (algorithm.build, recipes.GRADIENT_PENALTY_PRESETS["quick"])])
+def test_an_iteration_takes_its_steps_in_the_order_of_the_fixtures(build, preset, monkeypatch):
+    settings, steps = recipes.resolve(preset, {"size": 32}), []
+    gan = build(settings)
+    monkeypatch.setattr(learners.Update, "__call__", lambda update, **_: steps.append(update) or {"loss": 0})
+    gan.iteration(data.Draws(data.load(None, 32), settings, 1))
+    assert steps == [gan.train_D] * settings.D_steps + [gan.train_G]
 
 
 @pytest.mark.parametrize("mistake, trainer, place", [
@@ -82,16 +111,32 @@ def test_weights_survive_the_trip_to_the_port_and_back(gan_run):
     np.testing.assert_array_equal(Generator(Path("back.npz")).pictures(z), original.pictures(z))
 
 
-@pytest.mark.parametrize("trainer", ["dcgan", "gradient_penalty"])
-def test_the_port_trains_resumes_exactly_and_feeds_generate(trainer):
-    peer("reference.pytorch.train", *TINY, "--trainer", trainer, "--iterations", 6, "--checkpoint-every", 3,
+@pytest.mark.parametrize("flags, stored", [
+    (["--preset", "revised"], {"learning_rate": 1e-4, "clip": 32}),
+    (["--trainer", "gradient_penalty", "--critic-steps", 2, "--penalty-weight", 0],
+     {"critic_steps": 2, "penalty_weight": 0})])
+def test_the_port_trains_resumes_exactly_and_feeds_generate(flags, stored):
+    peer("reference.pytorch.train", *TINY, *flags, "--iterations", 26, "--checkpoint-every", 23,
          "--out", "whole")
+    assert stored.items() <= json.loads(Path("whole/settings.json").read_text())["settings"].items()
+    assert Image.open("whole/progress.gif").n_frames == 2 and images.read(Path("whole/losses.png")).std() > 5
+    other = "dcgan" if "--trainer" in flags else "gradient_penalty"
+    for wrong, words in [(["--trainer", other], "cannot change"), (["--iterations", 2], "has reached")]:
+        assert words in refused("reference.pytorch.train", "--resume", "whole", *wrong, python=PEERS)
+
     shutil.copytree("whole", "resumed")
-    Path("resumed/checkpoint/0000000006.zip").write_bytes(b"damaged")
+    Path("resumed/checkpoint/0000000026.zip").write_bytes(b"damaged")
     peer("reference.pytorch.train", "--resume", "resumed")
     whole, resumed = (files.read_npz(Path(name, "dcgan_generator.npz")) for name in ("whole", "resumed"))
     np.testing.assert_equal(whole, resumed)
-    table = read_table(Path("resumed/dcgan.csv"))
-    assert list(table)[:3] == ["step", "G_loss", "D_loss"] and len(table["step"]) == 6
+    table = tables.read_csv(Path("resumed/dcgan.csv"))
+    assert list(table)[:3] == ["step", "G_loss", "D_loss"] and len(table["step"]) == 26
     run("dcgan.generate", "resumed", "--count", 2, "--out", "pictures")
     assert len(list(Path("pictures").iterdir())) == 2
+
+
+@pytest.mark.parametrize("flags, words", [
+    (["--critic-steps", 2], "--critic-steps means nothing"),
+    (["--trainer", "gradient_penalty", "--preset", "revised"], "no preset")])
+def test_the_port_refuses_flags_of_its_other_trainer(flags, words):
+    assert words in refused("reference.pytorch.train", *flags, python=PEERS)

@@ -6,16 +6,22 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.distance import cdist
 
-from cntk_common import checkpoints, images
-from cntk_common.history import read_table
+from dcgan import data, recipes
+from dcgan.generator import Generator
+from dcgan.previews import preview_noise
+from support import tables
+from support.pictures import images
+from support.runs import checkpoints
 from tests.helpers import (ROOT, TINY, assert_same_model, contents, finish, picture_folder, refused,
-                           row_count, run, start, wait_until)
+                           row_count, run, start, tiles, wait_until)
 
 TRAIN, GENERATOR = "dcgan_training.py", "dcgan_generator.model"
 
@@ -36,16 +42,38 @@ def flip_a_byte(path):
 
 
 def test_the_run_folder(gan_run):
-    table = read_table(gan_run / "dcgan.csv")
+    table = tables.read_csv(gan_run / "dcgan.csv")
     assert list(table) == ["step", "G_loss", "D_loss"] and table["step"].tolist() == list(range(1, 61))
     assert json.loads((gan_run / "settings.json").read_text())["settings"]["learning_rate"] == 2e-4
-    assert images.read(gan_run / "samples.png").std() > 10 and images.read(gan_run / "losses.png").std() > 5
+    assert images.read(gan_run / "losses.png").std() > 5
     assert Image.open(gan_run / "progress.gif").n_frames == 3
     assert next((gan_run / "tensorboard").iterdir()).read_bytes().count(b"G_loss") == 60
 
 
+def test_the_samples_are_the_saved_generators_pictures_of_fixed_noise(gan_run):
+    samples = tiles(images.read(gan_run / "samples.png"), 32)
+    assert samples.std((1, 2)).min() > 3 and samples.std(0).mean() > 3  # neither flat nor all alike
+    z = preview_noise(replace(recipes.PRESETS["quick"], size=32))
+    assert np.abs(samples - Generator(gan_run).pictures(z)).max() <= 1
+
+
+@pytest.mark.parametrize("preset", ["quick", "stable"])
+def test_the_pictures_become_faces(preset):
+    faces = np.array(list(data.load(None, 32)), float).reshape(-1, 32 * 32 * 3)
+
+    def likeness():
+        """The samples' median correlation with the face that is most like each."""
+        samples = tiles(images.read(Path("run/samples.png")), 32).reshape(64, -1)
+        return np.median(1 - cdist(samples, faces, "correlation").min(1))
+
+    run(TRAIN, "--preset", preset, "--size", 32, "--iterations", 1, "--out", "run")
+    assert likeness() < 0.2
+    run(TRAIN, "--resume", "run", "--iterations", 400)
+    assert likeness() > 0.45
+
+
 def test_saved_models_need_none_of_our_operators(gan_run):
-    code = ("import numpy as np; from cntk_common.native import import_cntk; C = import_cntk();"
+    code = ("import numpy as np; from cntk_common.loading.native import import_cntk; C = import_cntk();"
             f"G, D = (C.load_model('{gan_run}/dcgan_%s.model' % n) for n in ('generator', 'discriminator'));"
             "p = D.eval(G.eval(np.ones((2, 100), 'f'))); assert p.shape == (2, 1) and 0 < p[0] < 1")
     subprocess.run([sys.executable, "-c", code], cwd=str(ROOT), check=True)
@@ -93,7 +121,7 @@ def test_a_tuned_checkpoint_goes_on_plain(gan_run):
     folder = copy_of(gan_run)
     (folder / "checkpoint/0000000060.zip").unlink()
     run(TRAIN, "--resume", folder, "--iterations", 42, "--plain")
-    losses = [read_table(each / "dcgan.csv")["G_loss"][40:42] for each in (folder, gan_run)]
+    losses = [tables.read_csv(each / "dcgan.csv")["G_loss"][40:42] for each in (folder, gan_run)]
     np.testing.assert_allclose(*losses, rtol=5e-3)
 
 
@@ -188,7 +216,7 @@ def test_a_read_only_folder_gets_one_line():
 
 
 @pytest.mark.parametrize("module, flags, words", [
-    (TRAIN, ["--size", 64], "cannot change"), (TRAIN, ["--iterations", 10], "has done 60"),
+    (TRAIN, ["--size", 64], "cannot change"), (TRAIN, ["--iterations", 10], "has reached iteration 60"),
     ("gradient_penalty", [], "is a run of dcgan"), ("classify.train", [], "is a run of dcgan")])
 def test_resuming_as_something_else_is_refused(gan_run, module, flags, words):
     folder = copy_of(gan_run)
@@ -199,5 +227,5 @@ def test_resuming_as_something_else_is_refused(gan_run, module, flags, words):
 
 def test_a_newer_format_is_refused(gan_run):
     settings = copy_of(gan_run) / "settings.json"
-    settings.write_text(settings.read_text().replace('"format": 1', '"format": 2'))
+    settings.write_text(settings.read_text().replace('"format": ', '"format": 9'))
     assert "newer release" in refused(TRAIN, "--resume", settings.parent)

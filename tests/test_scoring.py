@@ -9,9 +9,9 @@ import scipy.linalg
 from hypothesis import given, strategies
 from scipy.spatial.distance import cdist
 
-from cntk_common import files, pretrained
-from cntk_common.errors import UserError
 from inception_score import features, metrics, scoring
+from support import downloads, files
+from support.errors import UserError
 from tests.helpers import peer, picture, picture_folder, refused, run
 from tests.mock_web import Server
 
@@ -125,16 +125,16 @@ def test_only_a_whole_download_is_cached(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     data = os.urandom(5000)
     with Server() as server:
-        source = pretrained.Source("net", f"{server.url}/net", hashlib.sha256(data).hexdigest())
+        source = downloads.Source("net", f"{server.url}/net", hashlib.sha256(data).hexdigest())
         for answer, words in [(lambda h: h.reply(data[:99], Content_Length=5000), "cut off"),
                               (lambda h: h.reply(b"", 404), "could not download")]:
             server.host("net", answer)
             with pytest.raises(UserError, match=words):
-                pretrained.fetch(source)
+                downloads.fetch(source)
             assert not os.listdir(files.cache_folder("weights"))
         server.host("net", data)
-        assert pretrained.fetch(source) == data
-    assert pretrained.fetch(source) == data  # with the server gone
+        assert downloads.fetch(source) == data
+    assert downloads.fetch(source) == data  # with the server gone
     next(files.cache_folder("weights").iterdir()).write_bytes(b"rotten")
     with pytest.raises(UserError, match="check the network.*--weights"):
-        pretrained.fetch(source)
+        downloads.fetch(source)

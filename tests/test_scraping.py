@@ -2,17 +2,20 @@
 import csv
 import json
 import os
+import time
 from pathlib import Path
 
 import cv2
+import hypothesis
 import numpy as np
 import pytest
+from hypothesis import given, strategies
 from PIL import Image
 
-from cntk_common import images, listing
 from scraping import addresses, bing, commons, faces
 from scraping.web import Failure, Web
-from tests.helpers import (TINY, contents, finish, picture, portrait, refused, run, save, start, wait_until)
+from support.pictures import images, listing
+from tests.helpers import TINY, contents, finish, picture, portrait, refused, run, save, start, wait_until
 from tests.mock_web import Server, bing_page, encoded
 
 OK = b"HTTP/1.0 200 OK\r\n"
@@ -217,6 +220,30 @@ def test_address_lists_as_users_save_them(text, encoding):
     Path("urls.txt").write_bytes(text.encode(encoding))
     found = [result.url for result in addresses.from_file(Path("urls.txt"))]
     assert found == ["http://a/é,1.jpg", "https://b/2?x=1&y=2"]
+
+
+URLS = strategies.from_regex(r"https?://[a-z]{1,5}/[a-zé0-9,;?&=%#()]{0,12}[a-z]", fullmatch=True)
+
+
+@hypothesis.settings(max_examples=200)
+@given(strategies.lists(URLS, min_size=1), strategies.sampled_from("\t,;"), strategies.integers(0, 2),
+       strategies.integers(0, 2), strategies.text('ab ,;"\t', max_size=5))
+def test_any_table_of_addresses_is_read(urls, delimiter, before, after, note):
+    with open("urls.csv", "w", encoding="utf-8", newline="") as file:
+        header = ["name"] * before + ["url"] + ["note"] * after
+        rows = ([note] * before + [url] + [note] * after for url in urls)
+        csv.writer(file, delimiter=delimiter).writerows([header, *rows])
+    assert [result.url for result in addresses.from_file(Path("urls.csv"))] == urls
+
+
+def test_a_dropped_connection_is_tried_again_and_a_silent_host_is_not(server, web, monkeypatch):
+    answers = iter([lambda handler: None, lambda handler: handler.reply(b"fine")])  # the first hangs up
+    assert web.get(server.host("flaky", lambda handler: next(answers)(handler))) == b"fine"
+    monkeypatch.setattr("scraping.web.MAX_SILENCE", 0.1)
+    for name, head in (("mute", b""), ("stalled", OK + b"\r\nsome")):
+        with pytest.raises(Failure, match="timed out"):
+            web.get(server.host(name, lambda handler: (handler.wfile.write(head), time.sleep(0.5))))
+        assert len(server.asked(f"/{name}")) == 1
 
 
 def test_hosts_in_a_list_are_trusted_and_repeats_dropped(server):

@@ -1,5 +1,9 @@
 """The tuned path against stock CNTK, from single operators up."""
+import ctypes
 import gc
+import re
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +12,8 @@ from hypothesis import assume, given, strategies
 from cntk_common import layers, models, tuned
 from cntk_common.batch_statistics import StatisticsFitter
 from cntk_common.engine import C
+from cntk_common.tuned import dnnl, passes
+from cntk_common.tuned.convolutions import FrozenConvolution
 from tests.helpers import assert_close
 
 sides, channels = strategies.integers(3, 12), strategies.sampled_from([1, 3, 5, 16, 20])
@@ -74,6 +80,46 @@ def test_layers(build):
     check(build, (16, 6, 6))
 
 
+@pytest.mark.parametrize("left_out", passes.FOR_INFERENCE)
+def test_any_pass_may_be_left_out(left_out, monkeypatch):
+    for name in ("FOR_TRAINING", "FOR_INFERENCE"):
+        monkeypatch.setattr(passes, name, [each for each in getattr(passes, name) if each is not left_out])
+
+    def build(x, random):
+        h = C.tanh(layers.convolution(x, "a", random.randn(5, 4, 3, 3) / 9, random.randn(5)))
+        return C.relu(layers.batch_norm(layers.convolution(h, "b", random.randn(6, 5, 3, 3)), "b"))
+    check(build, (4, 9, 9))
+
+
+def test_the_passes_make_a_layer_one_kernel_for_inference():
+    from cntk_common.tuned import rewrite  # loads CNTK
+
+    h = layers.convolution(C.input_variable((4, 9, 9)), "c", np.ones((5, 4, 3, 3)), np.ones(5))
+    y = C.relu(layers.batch_norm(h, "c"))
+    chain, = rewrite._chains(rewrite._in_order([y.output]), [y.output], training=False)[0].values()
+    step, = rewrite._improved(chain, training=False).steps
+    assert isinstance(step.kernel.kernel, FrozenConvolution) and not step.operands
+    assert len(chain.steps) == 4  # the passes left their input as it was
+
+
+def test_the_c_functions_are_declared_as_in_onednns_headers():
+    headers = "".join(path.read_text("utf-8") for path in Path(sys.prefix).glob("include/oneapi/dnnl/*.h"))
+    by_value = {"float": ctypes.c_float, "unsigned": ctypes.c_uint, "size_t": ctypes.c_size_t,
+                "dnnl_dim_t": ctypes.c_int64, "dnnl_dims_t": dnnl.Dims, "int": ctypes.c_int}
+    pointers = {"void": ctypes.c_void_p, "dnnl_exec_arg_t": ctypes.POINTER(dnnl.Argument)}
+
+    def expected(parameter):
+        kind = parameter.replace("const ", "").split()[0]
+        if "*" in parameter:
+            return pointers.get(kind, dnnl.NEW)
+        is_enum = f"}} {kind};" in headers
+        return ctypes.c_int if is_enum else by_value.get(kind, ctypes.c_void_p)
+
+    for name, declared in dnnl.PARAMETERS.items():
+        parameters = re.search(rf"DNNL_API\s+dnnl_{name}\(([^)]*)\)", headers).group(1).split(",")
+        assert declared == list(map(expected, parameters)), name
+
+
 def test_a_value_with_two_readers_is_not_overwritten():
     def build(x, random):
         h = layers.convolution(x, "c", random.randn(4, 4, 3, 3))
@@ -90,12 +136,11 @@ def test_unknown_operators_are_left_to_cntk():
 
 
 def test_a_discarded_copy_frees_its_weights():
-    from cntk_common.tuned.convolutions import Convolution
     y = layers.convolution(C.input_variable((3, 9, 9)), "c", np.ones((4, 3, 3, 3)))
 
     def alive():
         gc.collect()
-        return sum(type(thing) is Convolution for thing in gc.get_objects())
+        return sum(type(thing) is FrozenConvolution for thing in gc.get_objects())
 
     before = alive()
     for _ in range(3):

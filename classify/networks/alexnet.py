@@ -1,5 +1,5 @@
 """The article's AlexNet, with batch norm, local response normalisation and dropout."""
-from classify.networks.fresh import Fresh
+from classify.networks.untrained import UntrainedLayers
 from cntk_common.engine import C, Function
 from cntk_common.layers import batch_norm, max_pool
 
@@ -9,7 +9,7 @@ def _normalised(h: Function, name: str) -> Function:
     return C.local_response_normalization(h, depth_radius=2, bias=2.0, alpha=1e-4, beta=0.75)
 
 
-def alexnet(x: Function, classes: int, dropout: float, new: Fresh) -> Function:
+def alexnet(x: Function, classes: int, dropout: float, new: UntrainedLayers) -> Function:
     h = C.pad(x, [(0, 0), (3, 0), (3, 0)])  # to 227x227
     h = max_pool(_normalised(new.convolution(h, "conv1", 96, 11, stride=4, pad=False), "conv1"), 3, 2)
     h = max_pool(_normalised(new.convolution(h, "conv2", 256, 5), "conv2"), 3, 2)

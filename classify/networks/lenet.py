@@ -1,10 +1,10 @@
 """The article's LeNet: three convolutions and three dense layers, 61,408 parameters."""
-from classify.networks.fresh import Fresh
+from classify.networks.untrained import UntrainedLayers
 from cntk_common.engine import C, Function
 from cntk_common.layers import batch_norm, max_pool
 
 
-def lenet(x: Function, classes: int, dropout: float, new: Fresh) -> Function:
+def lenet(x: Function, classes: int, dropout: float, new: UntrainedLayers) -> Function:
     h = x
     for name, channels in (("conv1", 16), ("conv2", 32), ("conv3", 64)):
         h = new.convolution(h, name, channels, size=3, stride=2, pad=False)

@@ -6,15 +6,16 @@ from typing import Optional
 from cntk_common import pretrained
 from cntk_common.engine import C, Function
 from cntk_common.layers import Weights, global_average, max_pool
+from support import downloads
 
-WEIGHTS = pretrained.from_timm(
+WEIGHTS = downloads.from_timm(
     "resnet50.tv_in1k", "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
     "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888")
 BLOCKS = (3, 4, 6, 3)
 
 
 def load_weights(own_copy: Optional[Path]) -> Weights:
-    return pretrained.read_safetensors(pretrained.fetch_exactly(WEIGHTS, own_copy))
+    return pretrained.read_safetensors(downloads.fetch_exactly(WEIGHTS, own_copy))
 
 
 def features(x: Function, weights: Weights) -> Function:

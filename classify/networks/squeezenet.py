@@ -4,13 +4,13 @@ from typing import List, Optional, Tuple
 
 import numpy as np
 
-from classify.networks.fresh import Fresh
-from cntk_common import pretrained
+from classify.networks.untrained import UntrainedLayers
 from cntk_common.engine import C, Function
-from cntk_common.errors import UserError
 from cntk_common.layers import convolution, global_average, max_pool
+from support import downloads
+from support.errors import UserError
 
-WEIGHTS = pretrained.Source(
+WEIGHTS = downloads.Source(
     "squeezenet1.1-7.onnx",
     "https://github.com/onnx/models/raw/main/validated/vision/classification/squeezenet/model/"
     "squeezenet1.1-7.onnx", "1eeff551a67ae8d565ca33b572fc4b66e3ef357b0eb2863bb9ff47a918cc4088")
@@ -34,7 +34,7 @@ def load_weights(own_copy: Optional[Path]) -> Convolutions:
     from google.protobuf.message import DecodeError
 
     try:
-        graph = onnx.load_from_string(pretrained.fetch(WEIGHTS, own_copy)).graph
+        graph = onnx.load_from_string(downloads.fetch(WEIGHTS, own_copy)).graph
         tensors = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
         found = [(tensors[node.input[1]], tensors[node.input[2]])
                  for node in graph.node if node.op_type == "Conv"]
@@ -62,6 +62,7 @@ def features(x: Function, weights: Convolutions) -> Function:
     return h
 
 
-def squeezenet(x: Function, classes: int, dropout: float, new: Fresh, weights: Convolutions) -> Function:
+def squeezenet(x: Function, classes: int, dropout: float, new: UntrainedLayers,
+               weights: Convolutions) -> Function:
     h = C.dropout(features(x, weights), dropout)
     return global_average(C.relu(new.convolution(h, "out", classes, size=1)))

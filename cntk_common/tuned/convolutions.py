@@ -1,51 +1,54 @@
 """Three ways to compute one convolution. Operands: CNTK's kernel, and a bias or none."""
 import itertools
-from typing import Any, Dict, List, Optional, Sequence
+from typing import Any, Dict, Optional, Sequence
 
 import numpy as np
 
-from cntk_common.tuned import onednn
-from cntk_common.tuned.kernels import NO_DILATION, Gradients, Kernel, Window
-from cntk_common.tuned.onednn import (Layout, Primitive, Shape, channels_last, dense, empty, layout,
-                                      matmul, primitive)
+from cntk_common.tuned import dnnl
+from cntk_common.tuned.kernels import NO_DILATION, Activation, Arrays, Forward, Fusable, Gradients, Window
+from cntk_common.tuned.onednn import (Layout, Primitive, Shape, channels_last, dense, empty, layout, matmul,
+                                      primitive)
+
+Packed = Dict[Primitive, np.ndarray]  # weights, in the form that the last primitive wanted them
 
 
-class Convolution(Kernel):
+class Convolution(Fusable):
     """oneDNN's direct kernels."""
-
-    can_fuse = True
 
     def __init__(self, window: Window, transposed: bool) -> None:
         self.window, self.transposed = window, transposed
-        self.kind = "deconvolution" if transposed else "convolution"
-        self.fixed: List[np.ndarray] = []  # for inference: operands that never change
-        self._packed: Dict[Primitive, np.ndarray] = {}
 
     def outputs_first(self, weights: np.ndarray) -> np.ndarray:
         return weights.swapaxes(0, 1) if self.transposed else weights
 
-    def _kernel(self, direction: str, *tensors: Optional[Layout]) -> Primitive:
-        middle = (onednn.DIRECT[self.kind], *tensors, self.window.strides, NO_DILATION,
+    def _kernel(self, direction: str, *tensors: Optional[Layout],
+                activation: Optional[Activation] = None) -> Primitive:
+        kind = "deconvolution" if self.transposed else "convolution"
+        middle = (dnnl.DIRECT[kind], *tensors, self.window.strides, NO_DILATION,
                   self.window.before, self.window.after)
         if direction == "forward":
-            return primitive(f"{self.kind}_forward", onednn.TRAINING, *middle, then=self.then)
-        return primitive(f"{self.kind}_{direction}", *middle, None)
+            return primitive(f"{kind}_forward", dnnl.TRAINING, *middle, activation=activation)
+        return primitive(f"{kind}_{direction}", *middle, None)
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
-        self.saved = (x, operands)
-        weights, *biases = self.fixed or operands
+    def convolve(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation],
+                 packed: Packed) -> np.ndarray:
+        """A caller whose weights never change saves time by passing the same `packed` again."""
+        weights, *biases = operands
         weights, bias = self.outputs_first(weights), biases[0].ravel() if biases else None
         y = empty((len(x), *self.window.output))
         kernel = self._kernel("forward", layout(x), Layout(weights.shape),
-                              None if bias is None else layout(bias), layout(y))
-        packed = self._packed[kernel] if kernel in self._packed else kernel.pack("weights", weights)
-        if self.fixed:
-            self._packed = {kernel: packed}
-        kernel(src=x, weights=packed, bias=bias, dst=y)
+                              None if bias is None else layout(bias), layout(y), activation=activation)
+        if kernel not in packed:
+            packed.clear()
+            packed[kernel] = kernel.pack("weights", weights)
+        kernel(src=x, weights=packed[kernel], bias=bias, dst=y)
         return y
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        x, operands = self.saved
+    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
+        return self.convolve(x, operands, activation, packed={}), (x, operands)
+
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        x, operands = saved
         weights = self.outputs_first(operands[0])
         gradients: Gradients = [None] * len(wanted)
         if wanted[0]:
@@ -70,8 +73,6 @@ class MatrixConvolution(Convolution):
     Transposed or not, CNTK's kernel is a matrix from patches of the large map to cells of the
     small one. Here maps are (channels, cells, batch), and patches (channels x taps, cells x batch).
     """
-
-    can_fuse = False
 
     def __init__(self, window: Window, transposed: bool, source: Shape, size: Shape) -> None:
         super().__init__(window, transposed)
@@ -99,16 +100,17 @@ class MatrixConvolution(Convolution):
             maps = matmul(weights, matrix).reshape(*self.small, -1)
         return channels_last(maps.transpose(3, 0, 1, 2))
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
+    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
         matrix = self._as_matrix(x, is_large=not self.transposed)
-        self.saved = (matrix, operands)
         y = self._apply(operands[0], matrix, grow=self.transposed)
         for bias in operands[1:]:
             y += bias
-        return y
+        if activation:
+            activation.apply(y, into=y)
+        return y, (matrix, operands)
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        x, (weights, *biases) = self.saved
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        x, (weights, *biases) = saved
         matrix = self._as_matrix(dy, is_large=self.transposed)
         dx = self._apply(weights, matrix, grow=not self.transposed) if wanted[0] else None
         if not any(wanted[1:]):
@@ -124,19 +126,30 @@ class SubPixelConvolution(Convolution):
     Three colour channels fill 3 of a vector's 16 lanes; four pixels of them fill 12.
     """
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
-        self.saved = (x, operands)
-        weights, *biases = self.fixed or operands
+    def convolve(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation],
+                 packed: Packed) -> np.ndarray:
+        weights, *biases = operands
         (n, inputs, h, w), colours = x.shape, weights.shape[1]
         padded = np.zeros((colours, inputs, 6, 6), np.float32)
         padded[..., :5, :5] = self.outputs_first(weights)
         phases = np.concatenate([padded[..., 4 + row::-2, 4 + column::-2]
                                  for row, column in itertools.product((0, 1), repeat=2)])
-        direct: Any = Convolution(Window((1, 1), (1, 1), (1, 1), (4 * colours, h, w)), False)
-        direct.then = self.then
-        y = direct.forward(x, [np.ascontiguousarray(phases), *(np.tile(b.ravel(), 4) for b in biases)])
+        direct = Convolution(Window((1, 1), (1, 1), (1, 1), (4 * colours, h, w)), transposed=False)
+        y = direct.convolve(x, [np.ascontiguousarray(phases), *(np.tile(b.ravel(), 4) for b in biases)],
+                            activation, packed)
         rows = dense(y.transpose(0, 2, 3, 1).reshape(n * h, w, 2, 2 * colours).swapaxes(1, 2))
         return rows.reshape(n, 2 * h, 2 * w, colours).transpose(0, 3, 1, 2)
+
+
+class FrozenConvolution(Fusable):
+    """For inference. It has no operands, but a copy of their values, which it packs only once."""
+
+    def __init__(self, convolution: Convolution, weights: np.ndarray, bias: np.ndarray) -> None:
+        self.convolution, self.weights, self.bias = convolution, weights, bias
+        self._packed: Packed = {}
+
+    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
+        return self.convolution.convolve(x, [self.weights, self.bias], activation, self._packed), None
 
 
 def fastest(window: Window, transposed: bool, source: Shape, size: Shape,

@@ -1,15 +1,20 @@
 """The forward and backward pass of each operator that the tuned path takes over.
 
-A kernel gets the pictures `x`, then its other operands. `backward` gets the output's gradient,
-which it may not change, and which operands' gradients are wanted; it returns one for each.
+Kernels never change once made. `forward` gets the pictures `x` and the other operands, and gives a
+new array and whatever `backward` will need. `backward` gets that, the output's gradient, and which of
+x and the operands want a gradient; it gives one for each. Neither may write to an array that it is
+given, apart from batch norm's statistics.
 """
-from typing import Any, List, NamedTuple, Optional, Sequence, Tuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, List, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
-from cntk_common.tuned import onednn
+from cntk_common.tuned import dnnl, onednn
 from cntk_common.tuned.onednn import Primitive, Shape, empty, layout, primitive
 
+Arrays = Sequence[np.ndarray]
+Forward = Tuple[np.ndarray, Any]
 Gradients = List[Optional[np.ndarray]]
 NO_DILATION = (0, 0)
 
@@ -21,141 +26,205 @@ class Window(NamedTuple):
     output: Shape  # (channels, height, width)
 
 
-class Kernel:
-    can_fuse = False  # whether it can apply the activation that follows it
-    then: Optional[Tuple[int, float]] = None  # that activation's kind and slope
-
-    def __init__(self) -> None:
-        self.saved: Any = None  # what `backward` needs of `forward`
-
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
-        raise NotImplementedError
-
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        raise NotImplementedError
-
-
-class Activation(Kernel):
+class Activation(NamedTuple):
     """tanh, or a ReLU with `slope` below zero."""
 
-    def __init__(self, kind: int, slope: float = 0.0) -> None:
-        self.kind, self.slope = kind, slope
-        self.fused = False  # True once the kernel before it applies it
-        self.in_place = False  # True if nothing else needs its input
+    kind: int
+    slope: float = 0.0
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
-        self.saved = x if self.fused or self.in_place else empty(x.shape)
-        if not self.fused:
-            self._kernel(x)(src=x, dst=self.saved)
-        return self.saved
+    def _primitive(self, x: np.ndarray) -> Primitive:
+        return primitive("eltwise_forward", dnnl.TRAINING, self.kind, layout(x), layout(x), self.slope, 0)
 
-    def _kernel(self, x: np.ndarray) -> Primitive:
-        return primitive("eltwise_forward", onednn.TRAINING, self.kind, layout(x), layout(x),
-                         self.slope, 0.0)
+    def apply(self, x: np.ndarray, into: np.ndarray) -> np.ndarray:
+        self._primitive(x)(src=x, dst=into)
+        return into
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+    def gradient(self, y: np.ndarray, dy: np.ndarray) -> np.ndarray:
+        """`dy` times the slope where the output was `y`."""
         dx, same = empty(dy.shape), layout(dy)
-        primitive("eltwise_backward", self.kind, same, same, same, self.slope, 0.0,
-                  self._kernel(dy))(dst=self.saved, diff_dst=dy, diff_src=dx)
-        return [dx]
+        primitive("eltwise_backward", self.kind, same, same, same, self.slope, 0,
+                  self._primitive(dy))(dst=y, diff_dst=dy, diff_src=dx)
+        return dx
 
 
-class ActivationGradient(Activation):
-    """Multiplies by the slope at the operand, and so is its own backward pass."""
+class Kernel:
+    differentiates_operands: ClassVar[bool] = True
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> Any:
-        self.saved = operands[0]
-        return self.backward(x, [True])[0]
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        raise NotImplementedError
+
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        raise NotImplementedError
 
 
-class BatchNorm(Kernel):
+class Fusable(Kernel):
+    """Can apply an activation to its output on the way, which saves an array."""
+
+    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
+        raise NotImplementedError
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        return self.compute(x, operands, None)
+
+
+@dataclass(frozen=True)
+class Fused(Kernel):
+    kernel: Fusable
+    activation: Activation
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        y, saved = self.kernel.compute(x, operands, self.activation)
+        return y, (y, saved)
+
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        y, its_own = saved
+        return self.kernel.backward(its_own, self.activation.gradient(y, dy), wanted)
+
+
+@dataclass(frozen=True)
+class Activate(Kernel):
+    activation: Activation
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        y = self.activation.apply(x, into=empty(x.shape))
+        return y, y
+
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        return [self.activation.gradient(saved, dy)]
+
+
+@dataclass(frozen=True)
+class TimesSlope(Kernel):
+    """Multiplies by the activation's slope at the operand, and so is its own backward pass."""
+
+    activation: Activation
+    differentiates_operands = False
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        return self.activation.gradient(operands[0], x), operands[0]
+
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        return [self.activation.gradient(saved, dy)]
+
+
+class Bias(Kernel):
+    """Operand: (channels, 1, 1)."""
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        return np.add(x, operands[0], out=empty(x.shape)), None
+
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        return [dy, dy.sum((0, 2, 3)).reshape(-1, 1, 1)]
+
+
+@dataclass(frozen=True)
+class BatchNorm(Fusable):
     """Training mode. Operands: scale, shift, and the mean and variance that it overwrites."""
 
-    def __init__(self, epsilon: float) -> None:
-        self.epsilon = epsilon
+    epsilon: float
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
+    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
         scale, shift, kept_mean, kept_variance = operands
         y, mean, variance = empty(x.shape), np.empty_like(scale), np.empty_like(scale)
-        kernel = primitive("batch_normalization_forward", onednn.TRAINING, layout(x), layout(y),
-                           self.epsilon, onednn.SCALE_AND_SHIFT)
+        kernel = primitive("batch_normalization_forward", dnnl.TRAINING, layout(x), layout(y),
+                           self.epsilon, dnnl.SCALE_AND_SHIFT)
         kernel(src=x, dst=y, scale=scale, shift=shift, mean=mean, variance=variance)
         count = x.size // x.shape[1]
         kept_mean[:], kept_variance[:] = mean, variance * (count / max(count - 1, 1))
-        self.saved = (x, scale, mean, variance, kernel)
-        return y
+        if activation:
+            activation.apply(y, into=y)
+        return y, (x, scale, mean, variance, kernel)
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        x, scale, mean, variance, forward = self.saved
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        x, scale, mean, variance, forward = saved
         dx, d_scale, d_shift = empty(x.shape), np.empty_like(scale), np.empty_like(scale)
-        kernel = primitive("batch_normalization_backward", onednn.BACKWARD, *[layout(x)] * 3,
-                           self.epsilon, onednn.SCALE_AND_SHIFT, forward)
+        kernel = primitive("batch_normalization_backward", dnnl.BACKWARD, *[layout(x)] * 3,
+                           self.epsilon, dnnl.SCALE_AND_SHIFT, forward)
         kernel(src=x, mean=mean, variance=variance, scale=scale, diff_dst=dy, diff_src=dx,
                diff_scale=d_scale, diff_shift=d_shift)
         return [dx, d_scale, d_shift]
 
 
+@dataclass(frozen=True)
+class InferenceBatchNorm(Kernel):
+    """Operands: scale, shift, mean and variance."""
+
+    epsilon: float
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        scale, shift, mean, variance = (operand.reshape(-1, 1, 1) for operand in operands)
+        gain = scale / np.sqrt(variance + self.epsilon)
+        return np.add((x - mean) * gain, shift, out=empty(x.shape)), None
+
+
+@dataclass(frozen=True)
 class Pooling(Kernel):
-    def __init__(self, kind: int, size: Shape, window: Window, training: bool) -> None:
-        self.kind, self.output = kind, window.output
-        self.geometry = (window.strides, size, NO_DILATION, window.before, window.after)
-        self.mode = onednn.TRAINING if training else onednn.INFERENCE
+    kind: int
+    size: Shape
+    window: Window
+    training: bool
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
-        y = empty((len(x), *self.output))
-        kernel = primitive("pooling_forward", self.mode, self.kind, layout(x), layout(y),
-                           *self.geometry)
-        remembers = self.kind == onednn.MAX_POOL and self.mode == onednn.TRAINING
-        winners = kernel.buffer("workspace") if remembers else None
+    @property
+    def _geometry(self) -> Tuple[Shape, ...]:
+        return self.window.strides, self.size, NO_DILATION, self.window.before, self.window.after
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        y, mode = empty((len(x), *self.window.output)), dnnl.TRAINING if self.training else dnnl.INFERENCE
+        kernel = primitive("pooling_forward", mode, self.kind, layout(x), layout(y), *self._geometry)
+        winners = kernel.buffer("workspace") if self.training and self.kind == dnnl.MAX_POOL else None
         kernel(src=x, dst=y, workspace=winners)
-        self.saved = (x.shape, winners, kernel)
-        return y
+        return y, (x.shape, winners, kernel)
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        shape, winners, forward = self.saved
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        shape, winners, forward = saved
         dx = empty(shape)
-        primitive("pooling_backward", self.kind, layout(dx), layout(dy), *self.geometry,
+        primitive("pooling_backward", self.kind, layout(dx), layout(dy), *self._geometry,
                   forward)(diff_dst=dy, workspace=winners, diff_src=dx)
         return [dx]
 
 
+@dataclass(frozen=True)
 class ResponseNorm(Kernel):
-    def __init__(self, radius: int, bias: float, alpha: float, beta: float) -> None:
-        self.constants = (2 * radius + 1, alpha, beta, bias)
+    radius: int
+    bias: float
+    alpha: float
+    beta: float
 
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
-        kernel = primitive("lrn_forward", onednn.TRAINING, onednn.ACROSS_CHANNELS, layout(x),
-                           layout(x), *self.constants)
+    @property
+    def _constants(self) -> Tuple[float, ...]:
+        return 2 * self.radius + 1, self.alpha, self.beta, self.bias
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        kernel = primitive("lrn_forward", dnnl.TRAINING, dnnl.ACROSS_CHANNELS, layout(x), layout(x),
+                           *self._constants)
         y, workspace = empty(x.shape), kernel.buffer("workspace")
         kernel(src=x, dst=y, workspace=workspace)
-        self.saved = (x, workspace, kernel)
-        return y
+        return y, (x, workspace, kernel)
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        x, workspace, forward = self.saved
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        x, workspace, forward = saved
         dx = empty(x.shape)
-        primitive("lrn_backward", onednn.ACROSS_CHANNELS, *[layout(x)] * 3, *self.constants,
+        primitive("lrn_backward", dnnl.ACROSS_CHANNELS, *[layout(x)] * 3, *self._constants,
                   forward)(src=x, workspace=workspace, diff_dst=dy, diff_src=dx)
         return [dx]
 
 
-class Sum(Kernel):
-    can_fuse = True
-
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
+class Sum(Fusable):
+    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
         y = empty(x.shape)
-        primitive("binary", onednn.ADD, *[layout(y)] * 3, then=self.then)(src=x, src_1=operands[0], dst=y)
-        return y
+        kernel = primitive("binary", dnnl.ADD, *[layout(y)] * 3, activation=activation)
+        kernel(src=x, src_1=operands[0], dst=y)
+        return y, None
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
         return [dy, dy]
 
 
 class Concatenation(Kernel):
-    def forward(self, x: np.ndarray, operands: Sequence[np.ndarray]) -> np.ndarray:
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
         parts = [x, *operands]
-        self.saved = np.cumsum([part.shape[1] for part in parts]).tolist()
-        return np.concatenate(parts, axis=1, out=empty((len(x), self.saved[-1], *x.shape[2:])))
+        ends = np.cumsum([part.shape[1] for part in parts]).tolist()
+        return np.concatenate(parts, axis=1, out=empty((len(x), ends[-1], *x.shape[2:]))), ends
 
-    def backward(self, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        return [onednn.channels_last(part) for part in np.split(dy, self.saved[:-1], axis=1)]
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        return [onednn.channels_last(part) for part in np.split(dy, saved[:-1], axis=1)]

@@ -1,21 +1,26 @@
-"""A CNTK `UserFunction` that runs one layer's kernels on CNTK's own memory."""
+"""A CNTK `UserFunction` that runs one chain's kernels on CNTK's own memory.
+
+Memory is borrowed in both directions, and nothing checks either loan:
+
+- Inputs are views of CNTK's buffers. CNTK leaves those alone from a layer's forward pass to its backward
+  pass, so kernels may save them. They are void after that, and an output's gradient is void as soon as
+  the backward call returns.
+- Results are our arrays, which CNTK copies before it calls any layer again. `_on_loan` keeps them alive
+  until that next call.
+"""
 import contextlib
 import ctypes
 import functools
 import os
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
 
-from cntk_common import cli, native
 from cntk_common.engine import C, Variable
+from cntk_common.loading import native
 from cntk_common.tuned import onednn
-from cntk_common.tuned.kernels import Kernel
-
-
-class Step(NamedTuple):
-    kernel: Kernel
-    operands: List[int]  # places among the layer's inputs
+from cntk_common.tuned.operators import Chain
+from support import cli
 
 
 @functools.lru_cache(maxsize=None)
@@ -44,8 +49,8 @@ def _exit_if_out_of_memory() -> Iterator[None]:
         os._exit(cli.report(error))
 
 
-class Port:
-    """How one input or output of a layer is stored in CNTK."""
+class Storage:
+    """How CNTK holds one input or output of a layer."""
 
     def __init__(self, shape: Sequence[int], pictures: bool, channels_last: bool) -> None:
         self.pictures, self.channels_last = pictures, channels_last
@@ -64,18 +69,27 @@ class Port:
 class Layer(C.ops.functions.UserFunction):
     """Overrides `_forward` and `_backward`, as the public pair copies and checks every array."""
 
-    # CNTK copies a result as soon as it gets it, so the latest ones alone have to stay alive.
-    _on_loan: List[np.ndarray] = []
+    _on_loan: List[np.ndarray] = []  # shared by all layers
 
-    def __init__(self, inputs: List[Variable], ports: List[Port], steps: List[Step],
-                 output_port: Port, training: bool) -> None:
-        self.ports, self.steps, self.output_port, self.training = ports, steps, output_port, training
+    def __init__(self, chain: Chain, inputs: List[Variable], stored: List[Storage], output_stored: Storage,
+                 training: bool) -> None:
+        """`inputs` and `stored` are in the order of `chain.inputs`, whose copies the inputs are."""
+        self.stored, self.output_stored, self.training = stored, output_stored, training
+        uids = [variable.uid for variable in chain.inputs]
+        # Each kernel, with the places of its operands among the inputs.
+        self.steps = [(step.kernel, [uids.index(operand.uid) for operand in step.operands])
+                      for step in chain.steps]
         self.places = {variable.uid: place for place, variable in enumerate(inputs)}
+        self.saved: List[Any] = []  # by each step of the last forward pass
+        self._kept_alive = inputs  # CNTK holds their owners weakly until the layer is in a graph
         super().__init__(inputs, as_numpy=False)
+
+    def release(self) -> None:
+        self.steps = []
 
     def infer_outputs(self) -> List[Variable]:
         # Not from the inputs' `needs_gradient`, which is false after some blocks that do need one.
-        return [C.output_variable(self.output_port.shape, np.float32, [C.Axis.default_batch_axis()],
+        return [C.output_variable(self.output_stored.shape, np.float32, [C.Axis.default_batch_axis()],
                                   needs_gradient=self.training)]
 
     @staticmethod
@@ -87,14 +101,14 @@ class Layer(C.ops.functions.UserFunction):
     def _forward(self, arguments: Sequence[Any], outputs: Dict[Variable, Any], device: Any = None,
                  outputs_to_retain: Any = None) -> Any:
         Layer._on_loan.clear()
-        arrays = [port.read(value) for port, value in zip(self.ports, arguments)]
-        h = arrays[0]
-        for step in self.steps:
-            h = step.kernel.forward(h, [arrays[place] for place in step.operands])
-            if not self.training:
-                step.kernel.saved = None
+        arrays = [storage.read(value) for storage, value in zip(self.stored, arguments)]
+        h, self.saved = arrays[0], []
+        for kernel, operands in self.steps:
+            h, saved = kernel.forward(h, [arrays[place] for place in operands])
+            if self.training:
+                self.saved.append(saved)
         for variable in outputs:
-            outputs[variable] = self._lend(self.output_port.write(h), device)
+            outputs[variable] = self._lend(self.output_stored.write(h), device)
         return self._none_state, outputs
 
     @_exit_if_out_of_memory()
@@ -103,16 +117,16 @@ class Layer(C.ops.functions.UserFunction):
         Layer._on_loan.clear()
         wanted = {self.places[C.cntk_py.Variable.uid(v)]: v for v in variables}
         gradients: List[Tuple[int, Optional[np.ndarray]]] = []  # one input may be used twice
-        dy: Any = self.output_port.read(*root_gradients.values())
-        for index, step in reversed(list(enumerate(self.steps))):
-            earlier = {0}.union(*(before.operands for before in self.steps[:index]))
-            needs = [not earlier.isdisjoint(wanted), *(place in wanted for place in step.operands)]
+        dy: Any = self.output_stored.read(*root_gradients.values())
+        for index, (kernel, operands) in reversed(list(enumerate(self.steps))):
+            earlier = {0}.union(*(places for _, places in self.steps[:index]))
+            needs = [not earlier.isdisjoint(wanted), *(place in wanted for place in operands)]
+            saved = self.saved.pop()
             if any(needs):
-                dy, *others = step.kernel.backward(dy, needs)
-                gradients += zip(step.operands, others)
-            step.kernel.saved = None
+                dy, *others = kernel.backward(saved, dy, needs)
+                gradients += zip(operands, others)
         for place, variable in wanted.items():
             parts = [part for at, part in [(0, dy), *gradients] if at == place and part is not None]
             if parts:
-                total = self.ports[place].write(functools.reduce(np.add, parts))
+                total = self.stored[place].write(functools.reduce(np.add, parts))
                 variables[variable] = self._lend(total, state.device())

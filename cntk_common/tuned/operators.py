@@ -2,16 +2,31 @@
 from typing import Any, List, NamedTuple, Optional, Sequence
 
 import numpy as np
+from more_itertools import unique_everseen
 
 from cntk_common.engine import Function, Variable
 from cntk_common.layers import LEAKY_SLOPE
-from cntk_common.tuned import convolutions, kernels, onednn
+from cntk_common.tuned import convolutions, dnnl, kernels
 
 
-class Operator(NamedTuple):
-    kernel: Optional[kernels.Kernel]  # None is a bias, which the convolution before it adds
+class Step(NamedTuple):
+    """A kernel, and what it reads beside the pictures that come to it."""
+
+    kernel: kernels.Kernel
+    operands: Sequence[Variable] = ()
+
+
+class Chain(NamedTuple):
+    """Steps of which each works on the result of the one before."""
+
     source: Variable
-    operands: List[Variable]
+    steps: Sequence[Step]
+
+    @property
+    def inputs(self) -> List[Variable]:
+        """Each once, and the source first."""
+        used = [self.source, *(operand for step in self.steps for operand in step.operands)]
+        return list(unique_everseen(used, key=lambda variable: variable.uid))
 
 
 def is_pictures(variable: Variable) -> bool:
@@ -47,42 +62,50 @@ def _has_usual_window(attributes: Any, size: Sequence[int]) -> bool:
             and attributes.get("groups", 1) == 1 and set(attributes.get("dilation", [1])) == {1})
 
 
-def recognise(node: Function, training: bool) -> Optional[Operator]:
+def recognise(node: Function, training: bool) -> Optional[Chain]:
+    """The node as a chain of one step."""
     pictures = [variable for variable in node.inputs if is_pictures(variable)]
     if not pictures or len(node.outputs) > 1 or not is_pictures(node.output):
         return None
+    step = _step(node, pictures, training)
+    return Chain(pictures[0], [step]) if step else None
+
+
+def _step(node: Function, pictures: List[Variable], training: bool) -> Optional[Step]:
     name, attributes, inputs, source = node.op_name, node.attributes, list(node.inputs), pictures[0]
     if name == "Convolution" and not node.is_block:
         size = inputs[0].shape[2:]
         if len(size) == 2 and _is_weight(inputs[0]) and _has_usual_window(attributes, size):
             kernel = convolutions.fastest(_window(node, size, source), attributes["transpose"],
                                           source.shape, size, training)
-            return Operator(kernel, source, inputs[:1])
+            return Step(kernel, inputs[:1])
     elif name == "Pooling":
         size = attributes["poolingWindowShape"]
         if len(size) == 2 and _has_usual_window(attributes, size):
-            kind = (onednn.MAX_POOL if attributes["poolingType"] == 0 else
-                    onednn.AVERAGE_WITH_PADDING if attributes["includePad"] else
-                    onednn.AVERAGE_WITHOUT_PADDING)
+            kind = (dnnl.MAX_POOL if attributes["poolingType"] == 0 else
+                    dnnl.AVERAGE_WITH_PADDING if attributes["includePad"] else
+                    dnnl.AVERAGE_WITHOUT_PADDING)
             window = _window(node, size, source)
-            return Operator(kernels.Pooling(kind, size, window, training), source, [])
+            return Step(kernels.Pooling(kind, size, window, training))
     elif name == "BatchNormalization" and not node.is_block and attributes["spatial"]:
-        if not training or attributes["normalizationTimeConstant"] == 0:
-            return Operator(kernels.BatchNorm(attributes["epsilon"]), source, inputs[1:5])
+        if not training:
+            return Step(kernels.InferenceBatchNorm(attributes["epsilon"]), inputs[1:5])
+        if attributes["normalizationTimeConstant"] == 0:
+            return Step(kernels.BatchNorm(attributes["epsilon"]), inputs[1:5])
     elif name in ("ReLU", "LeakyReLU", "Tanh"):
-        kind = onednn.TANH if name == "Tanh" else onednn.RELU
-        return Operator(kernels.Activation(kind, attributes.get("alpha", 0.0)), source, [])
+        kind = dnnl.TANH if name == "Tanh" else dnnl.RELU
+        return Step(kernels.Activate(kernels.Activation(kind, attributes.get("alpha", 0.0))))
     elif name == "LeakyReLUGradient":
-        return Operator(kernels.ActivationGradient(onednn.RELU, LEAKY_SLOPE), source, pictures[1:])
+        return Step(kernels.TimesSlope(kernels.Activation(dnnl.RELU, LEAKY_SLOPE)), pictures[1:])
     elif name == "LocalResponseNormalization":
         constants = (attributes[key] for key in ("depthRadius", "bias", "alpha", "beta"))
-        return Operator(kernels.ResponseNorm(*constants), source, [])
+        return Step(kernels.ResponseNorm(*constants))
     elif name == "Splice" and all(p.shape[1:] == node.output.shape[1:] for p in pictures):
         if len({variable.uid for variable in pictures}) == len(inputs):
-            return Operator(kernels.Concatenation(), source, inputs[1:])
+            return Step(kernels.Concatenation(), inputs[1:])
     elif name == "Plus" and inputs[0].uid == source.uid != inputs[1].uid:
         if len(pictures) == 2 and source.shape == inputs[1].shape:
-            return Operator(kernels.Sum(), source, inputs[1:])
+            return Step(kernels.Sum(), inputs[1:])
         if _is_weight(inputs[1]) and inputs[1].shape == (source.shape[0], 1, 1):
-            return Operator(None, source, inputs[1:])
+            return Step(kernels.Bias(), inputs[1:])
     return None

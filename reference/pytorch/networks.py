@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from dcgan.settings import WEIGHT_DEVIATION, Z_DIM, widths
+from dcgan.recipes import WEIGHT_DEVIATION, Z_DIM, widths
 
 _CNTK_NAMES = {"conv.weight": "weight", "conv.bias": "bias", "norm.weight": "scale", "norm.bias": "shift",
                "norm.running_mean": "mean", "norm.running_var": "variance"}

@@ -4,7 +4,7 @@ from typing import Iterable
 
 import torch
 
-from dcgan.settings import Settings
+from dcgan.recipes import Dcgan, Settings
 
 
 class CntkAdam(torch.optim.Adam):
@@ -12,7 +12,8 @@ class CntkAdam(torch.optim.Adam):
 
     def __init__(self, parameters: Iterable[torch.Tensor], settings: Settings) -> None:
         super().__init__(parameters, settings.learning_rate, (settings.beta1, settings.beta2), fused=True)
-        self.limit = settings.clip and settings.clip * settings.batch_size
+        clip = settings.clip if isinstance(settings, Dcgan) else None
+        self.limit = clip and clip * settings.batch_size
 
     def step(self) -> None:
         group, = self.param_groups

@@ -5,13 +5,13 @@ from typing import Dict
 import torch
 from torch import nn
 
-from cntk_common import cli, files
-from dcgan.settings import Settings
+from dcgan import recipes
 from reference import fixture
 from reference.fixture import Tensors
+from reference.pytorch.games import Dcgan, build
 from reference.pytorch.networks import load, named_tensors, to_numpy
 from reference.pytorch.optimiser import CntkAdam
-from reference.pytorch.trainers import TRAINERS, Dcgan
+from support import cli, files
 
 
 def batch(prefix: str, inputs: Tensors) -> Dict[str, torch.Tensor]:
@@ -44,8 +44,8 @@ def weights_of(gan: Dcgan) -> Dict[str, torch.Tensor]:
 
 def replay(folder: Path) -> Tensors:
     description, inputs = fixture.read_description(folder), files.read_npz(folder / fixture.INPUTS)
-    settings = Settings(**description["settings"])
-    gan = TRAINERS[description["trainer"]](settings)
+    settings = recipes.from_values(description["trainer"], description["settings"])
+    gan = build(settings)
     for network in (gan.G, gan.D):
         load(network, fixture.under("weights/", inputs))
 
@@ -53,7 +53,7 @@ def replay(folder: Path) -> Tensors:
                for name, value in probe(gan, batch("probe/", inputs)).items()}
 
     for iteration in (1, 2, 3):
-        for k in range(1, settings.critic_steps + 1):
+        for k in range(1, settings.D_steps + 1):
             gan.train_D(**batch(f"iteration{iteration}/D{k}/", inputs))
         gan.train_G(**batch(f"iteration{iteration}/G/", inputs))
         if iteration != 2:

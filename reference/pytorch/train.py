@@ -1,102 +1,96 @@
 """Train with the PyTorch port, for GPUs too new for CNTK. dcgan.generate and inception_score take
 the run's folder. Flags, presets, data order and noise are those of the CNTK trainers."""
-import zipfile
 from pathlib import Path
-from typing import IO, Any, Dict, List, Optional
+from typing import IO, Dict, Mapping, Optional
 
 import numpy as np
 import torch
 
-from cntk_common import checkpoints, cli, figures, files, images, progress, tables
-from cntk_common.errors import UserError
-from cntk_common.runs import Run
-from dcgan import data, flags, weights_file
-from dcgan.outputs import preview_noise, statistics_noise
-from dcgan.settings import BASIC_PRESETS, GRADIENT_PENALTY_PRESETS
+from dcgan import flags, weights_file
+from dcgan.data import Draws
+from dcgan.previews import statistics_noise
+from dcgan.recipes import DCGAN_PRESETS, GRADIENT_PENALTY_PRESETS, Settings
+from dcgan.trainer import GanTrainer
+from reference.pytorch import games
 from reference.pytorch.networks import named_tensors, to_numpy
-from reference.pytorch.trainers import TRAINERS, Dcgan
+from support import cli, files, tables
+from support.errors import UserError
+from support.runs import checkpoints, loop
+from support.runs.trainer import Figures
 
+FORMAT = 2  # of a checkpoint
 STATEFUL = ("G", "D", "G_optimiser", "D_optimiser")
+COMMAND = flags.Command("pytorch", "reference.pytorch.train", DCGAN_PRESETS, recommended="article")
+PRESETS: Dict[str, Mapping[str, Settings]] = {
+    "dcgan": DCGAN_PRESETS, "gradient_penalty": GRADIENT_PENALTY_PRESETS}
 
 
-def iterate(gan: Dcgan, draw: data.Draws, device: str) -> Dict[str, float]:
-    def tensor(array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(device)
+class TorchTrainer(GanTrainer):
+    def __init__(self, command: flags.Command, settings: Settings, device: str) -> None:
+        super().__init__(command, settings, f"PyTorch, {device}")
+        torch.manual_seed(settings.seed)
+        self.gan = games.build(settings, device)
 
-    if gan.is_critic:
-        steps = [gan.train_D(z=tensor(draw.noise()), x_real=tensor(draw.real()),
-                             mix=tensor(draw.uniform(1, 1, 1))) for _ in range(gan.settings.critic_steps)]
-    else:
-        steps = [gan.train_D(x_real=tensor(draw.real()), z=tensor(draw.noise()))]
-    losses = {**gan.train_G(tensor(draw.noise())),
-              **{name: torch.stack([step[name] for step in steps]) for name in steps[0]}}
-    return {name: loss.detach().mean().item() for name, loss in losses.items()}
+    def iteration(self, draws: Draws) -> Figures:
+        return self.gan.iteration(draws)
+
+    def save(self, file: IO[bytes], step: int) -> None:
+        for tensor in (*self.gan.G.parameters(), *self.gan.D.parameters()):
+            checkpoints.require_finite(to_numpy(tensor), step)
+        state = {name: getattr(self.gan, name).state_dict() for name in STATEFUL}
+        torch.save({"format": FORMAT, "step": step, **state}, file)
+
+    def restore(self, path: Path) -> int:
+        state = torch.load(path, map_location=self.gan.device)
+        files.require_format(path, state["format"], FORMAT)
+        for name in STATEFUL:
+            getattr(self.gan, name).load_state_dict(state[name])
+        if state["format"] > 1:
+            return state["step"]
+        # Format 1 holds the history itself, and the CSV beside it may lag behind.
+        rows = ([row[name] for name in self.columns] for row in state["rows"])
+        tables.write_csv(path.parent.parent / self.history_file, self.columns, rows)
+        return len(state["rows"])
+
+    def _fit_statistics(self) -> None:
+        torch.optim.swa_utils.update_bn(self.gan.tensor(statistics_noise(self.settings)), self.gan.G)
+
+    @torch.no_grad()
+    def generate(self, z: np.ndarray) -> np.ndarray:
+        self._fit_statistics()
+        pictures = self.gan.G.eval()(self.gan.tensor(z))
+        self.gan.G.train()
+        return to_numpy(pictures)
+
+    def save_models(self, folder: Path, step: int) -> None:
+        self._fit_statistics()
+        weights_file.write(folder / weights_file.NAME,
+                           {name: to_numpy(tensor) for name, tensor in named_tensors(self.gan.G).items()})
 
 
-@torch.no_grad()
-def publish(gan: Dcgan, folder: Path, rows: List[Dict[str, float]], device: str) -> None:
-    settings = gan.settings
-    batches = torch.from_numpy(statistics_noise(settings)).to(device)
-    torch.optim.swa_utils.update_bn(batches, gan.G)
-    weights_file.write(folder / weights_file.NAME,
-                       {name: to_numpy(tensor) for name, tensor in named_tensors(gan.G).items()})
-    samples = gan.G.eval()(torch.from_numpy(preview_noise(settings)).to(device))
-    gan.G.train()
-    images.write(folder / "samples.png", figures.sheet(data.to_pictures(to_numpy(samples))))
-    tables.write_csv(folder / "dcgan.csv", list(rows[0]), (list(row.values()) for row in rows))
+def choose_device(wish: str) -> str:
+    on_gpu = wish != "cpu" and torch.cuda.is_available()
+    if wish == "gpu" and not on_gpu:
+        raise UserError("this PyTorch sees no GPU; install its CUDA build, or use --device cpu")
+    torch.backends.cudnn.allow_tf32 = False  # the recipe is in float32
+    return "cuda" if on_gpu else "cpu"
 
 
 @cli.command
 def main() -> Optional[int]:
-    parser = flags.parser("reference.pytorch.train", __doc__, BASIC_PRESETS, recommended="article")
-    parser.add_argument("--trainer", choices=list(TRAINERS), help="default dcgan")
+    parser = flags.parser(COMMAND, __doc__)
+    parser.add_argument("--trainer", choices=list(PRESETS), help="default dcgan")
+    flags.add_penalty_flags(parser)
     parser.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
     arguments = parser.parse_args()
-    on_gpu = arguments.device != "cpu" and torch.cuda.is_available()
-    if arguments.device == "gpu" and not on_gpu:
-        raise UserError("this PyTorch sees no GPU; install its CUDA build, or use --device cpu")
-    device = "cuda" if on_gpu else "cpu"
-    torch.backends.cudnn.allow_tf32 = False  # the recipe is in float32
+    device = choose_device(arguments.device)
 
-    presets = GRADIENT_PENALTY_PRESETS if arguments.trainer == "gradient_penalty" else BASIC_PRESETS
-    run = Run("pytorch", arguments.out, arguments.resume)
-    settings = flags.settings_from(arguments, run, presets, {})
-    store = data.load(settings.data, settings.size)
-    run.require_same_data(store.fingerprint)
-    torch.manual_seed(settings.seed)
-    gan = TRAINERS["gradient_penalty" if settings.penalty_weight else "dcgan"](settings, device)
-
-    def restore(path: Path) -> List[Dict[str, float]]:
-        with zipfile.ZipFile(path) as archive:
-            if archive.testzip():  # PyTorch does not check its own CRCs
-                raise zipfile.BadZipFile
-        state = torch.load(path, map_location=device)
-        files.require_format(path, state["format"], checkpoints.FORMAT)
-        for name in STATEFUL:
-            getattr(gan, name).load_state_dict(state[name])
-        return state["rows"]
-
-    def save(file: IO[bytes]) -> None:
-        state: Dict[str, Any] = {name: getattr(gan, name).state_dict() for name in STATEFUL}
-        torch.save({"format": checkpoints.FORMAT, "rows": rows, **state}, file)
-
-    rows = (checkpoints.load_newest(run.folder, restore) if arguments.resume else None) or []
-    run.begin(settings, store.fingerprint, len(store), f"PyTorch, {device}")
-    schedule = checkpoints.Schedule(settings.checkpoint_every)
-    for draws in progress.bar(data.draws_after(len(rows), store, settings), "training",
-                              total=settings.iterations, initial=len(rows)):
-        rows.append({"step": draws.step, **iterate(gan, draws, device)})
-        checkpoints.require_finite(list(rows[-1].values()), draws.step)
-        stopping = schedule.stop_signal
-        if draws.step == settings.iterations or schedule.is_due(draws.step):
-            checkpoints.write_newest(run.folder, draws.step, save)
-            if draws.step < settings.iterations:
-                publish(gan, run.folder, rows, device)
-                if stopping:
-                    return run.stopped(parser.prog, draws.step, stopping)
-    publish(gan, run.folder, rows, device)
-    print(f"Done. The pictures are in {run.folder / 'samples.png'}, beside {weights_file.NAME}.")
-    return None
+    command = COMMAND._replace(presets=PRESETS[arguments.trainer or "dcgan"])
+    run, settings = flags.open_run(command, arguments)
+    if arguments.trainer not in (None, settings.recipe):
+        raise UserError(f"this run has --trainer {settings.recipe}, which cannot change on --resume; "
+                        "leave the flag out")
+    return loop.train(run, TorchTrainer(command, settings, device))
 
 
 if __name__ == "__main__":

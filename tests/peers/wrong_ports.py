@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from reference import fixture
-from reference.pytorch import optimiser, replay, trainers
+from reference.pytorch import games, optimiser, replay
 
 
 def adam_with(**changes):
@@ -36,10 +36,10 @@ if __name__ == "__main__":
     for name, source, mistake in [
         ("step", dcgan, adam_with(learning_rate=1e-4)),
         ("padding", dcgan, patch.object(torch.nn.Conv2d, "forward", same_padding)),
-        ("one batch", dcgan, patch.object(trainers.Dcgan, "D_losses", one_batch)),
+        ("one batch", dcgan, patch.object(games.Dcgan, "D_losses", one_batch)),
         ("beta2", dcgan, adam_with(beta2=0.999)),
         ("no clipping", dcgan, adam_with(clip=None)),
-        ("detached", penalty, patch.object(trainers.GradientPenalty, "input_gradient", detached)),
+        ("detached", penalty, patch.object(games.GradientPenalty, "input_gradient", detached)),
     ]:
         with mistake:
             (out / name).mkdir(parents=True)

@@ -1,0 +1,1 @@
+"""The tricks that make CNTK's wheel load."""

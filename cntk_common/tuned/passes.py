@@ -1,0 +1,77 @@
+"""Ways to make a chain's steps cheaper. Each pass gives new steps that compute the same.
+
+Any of them may be left out. To add one, write a function of the same form and list it at the end.
+"""
+from typing import Callable, Optional, Sequence
+
+import numpy as np
+
+from cntk_common.engine import Variable
+from cntk_common.layers import fold_batch_norm
+from cntk_common.tuned.convolutions import Convolution, FrozenConvolution
+from cntk_common.tuned.kernels import Activate, Bias, Fusable, Fused, InferenceBatchNorm
+from cntk_common.tuned.operators import Step
+
+Steps = Sequence[Step]
+Pass = Callable[[Steps], Steps]
+
+
+def _merged(steps: Steps, merge: Callable[[Step, Step], Optional[Step]]) -> Steps:
+    """With neighbours replaced by the one step that `merge` makes of them, wherever it makes one."""
+    result = [steps[0]]
+    for step in steps[1:]:
+        both = merge(result[-1], step)
+        result = [*result[:-1], both] if both else [*result, step]
+    return result
+
+
+def _value(weight: Variable) -> np.ndarray:
+    return (weight.as_parameter() if weight.is_parameter else weight.as_constant()).value
+
+
+def merge_bias(steps: Steps) -> Steps:
+    """A convolution adds the bias that follows it."""
+    def merge(first: Step, second: Step) -> Optional[Step]:
+        unbiased = isinstance(first.kernel, Convolution) and len(first.operands) == 1
+        if unbiased and isinstance(second.kernel, Bias):
+            return Step(first.kernel, [*first.operands, *second.operands])
+        return None
+    return _merged(steps, merge)
+
+
+def freeze_weights(steps: Steps) -> Steps:
+    """A convolution keeps the weights of this moment."""
+    def frozen(step: Step) -> Step:
+        if not isinstance(step.kernel, Convolution):
+            return step
+        weights, *biases = map(_value, step.operands)
+        bias = biases[0].ravel() if biases else np.zeros(step.kernel.window.output[0], np.float32)
+        return Step(FrozenConvolution(step.kernel, weights, bias))
+    return [frozen(step) for step in steps]
+
+
+def fold_statistics(steps: Steps) -> Steps:
+    """A frozen convolution takes the batch norm that follows it into its weights."""
+    def merge(first: Step, second: Step) -> Optional[Step]:
+        frozen, norm = first.kernel, second.kernel
+        if not (isinstance(frozen, FrozenConvolution) and isinstance(norm, InferenceBatchNorm)):
+            return None
+        turned = frozen.convolution.outputs_first  # which also turns them back
+        scale, shift, mean, variance = (_value(operand).ravel() for operand in second.operands)
+        folded = fold_batch_norm(turned(frozen.weights), frozen.bias, scale, shift, mean, variance,
+                                 norm.epsilon)
+        return Step(FrozenConvolution(frozen.convolution, turned(folded["weight"]), folded["bias"]))
+    return _merged(steps, merge)
+
+
+def fuse_activations(steps: Steps) -> Steps:
+    """A kernel that can applies the activation that follows it."""
+    def merge(first: Step, second: Step) -> Optional[Step]:
+        if isinstance(first.kernel, Fusable) and isinstance(second.kernel, Activate):
+            return Step(Fused(first.kernel, second.kernel.activation), first.operands)
+        return None
+    return _merged(steps, merge)
+
+
+FOR_TRAINING: Sequence[Pass] = (merge_bias, fuse_activations)
+FOR_INFERENCE: Sequence[Pass] = (merge_bias, freeze_weights, fold_statistics, fuse_activations)

@@ -1,0 +1,55 @@
+"""A run's samples from fixed noise, and their animation."""
+from pathlib import Path
+from typing import Callable, List
+
+import numpy as np
+
+from dcgan.data import to_pictures
+from dcgan.recipes import Z_DIM, Settings
+from support import randomness
+from support.pictures import images, sheets
+
+FRAMES = 40  # of progress.gif
+STATISTICS_SAMPLES = 128
+
+
+def statistics_noise(settings: Settings) -> np.ndarray:
+    """The batches of z from which a generator's batch-norm statistics are estimated."""
+    size = max(16, settings.batch_size)
+    shape = (max(1, STATISTICS_SAMPLES // size), size, Z_DIM)
+    return randomness.stream(settings.seed, "statistics").standard_normal(shape).astype(np.float32)
+
+
+def preview_noise(settings: Settings) -> np.ndarray:
+    shape = (64 if settings.size <= 128 else 16, Z_DIM)
+    return randomness.stream(settings.seed, "previews").standard_normal(shape).astype(np.float32)
+
+
+class Previews:
+    def __init__(self, folder: Path, settings: Settings, generate: Callable[[np.ndarray], np.ndarray],
+                 done: int) -> None:
+        self._folder, self._settings, self._generate = folder, settings, generate
+        (folder / "progress").mkdir(exist_ok=True)
+        for frame in self._frames():
+            if int(frame.stem) > done:  # it came after the checkpoint
+                frame.unlink()
+
+    def _frames(self) -> List[Path]:
+        return sorted(self._folder.glob(f"progress/{'[0-9]' * 10}.png"))
+
+    def _write_samples(self) -> np.ndarray:
+        samples = sheets.sheet(to_pictures(self._generate(preview_noise(self._settings))))
+        images.write(self._folder / "samples.png", samples)
+        return samples
+
+    def add_frame_if_due(self, step: int) -> None:
+        if step % max(25, self._settings.iterations // FRAMES) == 0:
+            images.write(self._folder / "progress" / f"{step:010}.png", self._write_samples())
+
+    def write_samples_and_animation(self, step: int) -> None:
+        samples = self._write_samples()
+        earlier = [frame for frame in self._frames() if int(frame.stem) < step]
+        frames = [*map(images.read, earlier[::1 + len(earlier) // (2 * FRAMES)]), samples]
+        side = min(len(samples), 600)
+        sheets.write_gif(self._folder / "progress.gif",
+                         (images.square(frame, side) for frame in frames), milliseconds=200)

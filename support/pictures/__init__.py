@@ -1,0 +1,1 @@
+"""Finding, reading, keeping and showing pictures."""

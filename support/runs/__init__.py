@@ -1,0 +1,1 @@
+"""A training run: its folder, checkpoints and history, and the one loop that drives them."""
