@@ -1,0 +1,1 @@
+"""One command for every result in the manual."""

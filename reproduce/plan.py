@@ -1,0 +1,91 @@
+"""The parts of the manual's results, and what each costs."""
+from dataclasses import replace
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from classify import settings as classifier
+from dcgan import recipes
+from support import cli
+
+SIDE, ITERATIONS = 64, 10_000
+SAMPLES = 500  # scored of each run
+ABLATIONS: Dict[str, Dict[str, Any]] = {
+    "no-shift": {"translation": 0.0},
+    "no-average": {"average_half_life": 1},  # an update then keeps 0.4% of the past
+    "batch-norm": {"D_batch_norm": True},
+    "wide-G": {"G_width": 64},
+}
+# Epochs by rate. Each rate gets 15; the most accurate over epochs 11 to 15 is then to go on to 50.
+ALEXNET_TRIALS = {0.015: 15, 0.05: 15, 0.15: 15}
+TRAINING_PART = 3200  # of the presets' 4,000 pictures; a trial splits these again
+
+
+class Training(NamedTuple):
+    words: Sequence[Any]  # a trainer's module and its flags, less the data and the folder
+    settings: Any  # what those must resolve to
+
+    @property
+    def length(self) -> int:
+        settings = self.settings
+        return settings.iterations if isinstance(settings, recipes.Settings) else settings.epochs
+
+
+class Part(NamedTuple):
+    table: str  # where the page shows it, which also decides what is measured
+    title: str
+    data: Optional[str]  # None needs nothing from the user
+    minutes: float  # of one core of an AMD Zen 5
+    training: Optional[Training] = None
+
+
+def _flags(changes: Mapping[str, Any]) -> List[Any]:
+    return [word for name, value in changes.items() for word in (cli.flag(name), value)]
+
+
+def gan(module: str, preset: recipes.Settings, **changes: Any) -> Training:
+    changes = {"size": SIDE, "iterations": ITERATIONS, "seed": 0, **changes}
+    return Training([module, "--preset", preset.preset, *_flags(changes)], recipes.resolve(preset, changes))
+
+
+def dcgan(data: str, preset: str, minutes: float, seed: int = 0, iterations: int = ITERATIONS) -> Part:
+    return Part("gans", f"{preset}, seed {seed}", data, minutes,
+                gan("dcgan_training", recipes.PRESETS[preset], seed=seed, iterations=iterations))
+
+
+def gradient_penalty(**changes: Any) -> Training:
+    return gan("gradient_penalty", recipes.GRADIENT_PENALTY_PRESETS["quick"], **changes)
+
+
+def ablation(change: str) -> Part:
+    words, settings = gan("reproduce.ablation", recipes.STABLE)
+    return Part("ablations", change, "faces", 30 if change == "wide-G" else 15,
+                Training([*words, "--change", change], replace(settings, **ABLATIONS[change])))
+
+
+def classify(preset: str, **changes: Any) -> Training:
+    settings = replace(classifier.PRESETS[preset], **changes)
+    return Training(["classify.train", "--preset", preset, *_flags({**changes, "epochs": settings.epochs})],
+                    settings)
+
+
+_CLASSIFIER_MINUTES = {"lenet-1000": 4, "lenet-4000": 14, "lenet-flips": 14, "lenet-augmented": 14,
+                       "lenet-dropout": 12, "alexnet": 100, "squeezenet": 24, "resnet50": 4, "default": 4}
+PARTS = {
+    "faces-real": Part("gans", "training set", "faces", 1),
+    "faces-article": dcgan("faces", "article", 65, iterations=50_000),
+    "faces-revised": dcgan("faces", "revised", 24),
+    "faces-gp": Part("gans", "DCGAN-GP, seed 0", "faces", 56, gradient_penalty()),
+    **{f"faces-{preset}-{seed}": dcgan("faces", preset, 14, seed)
+       for preset in ("quick", "stable") for seed in (0, 1)},
+    **{f"faces-{change}": ablation(change) for change in ABLATIONS},
+    "cats-real": Part("gans", "training set", "cats", 1),
+    **{f"cats-{preset}": dcgan("cats", preset, 14) for preset in ("quick", "stable")},
+    **{f"penalty-{weight}": Part("penalty", str(weight), None, 0.5,
+                                 gradient_penalty(size=32, iterations=200, penalty_weight=weight))
+       for weight in (10, 0)},
+    **{preset: Part("classifiers", preset, "pets", minutes, classify(preset))
+       for preset, minutes in _CLASSIFIER_MINUTES.items()},
+    **{f"alexnet-trial-{rate}": Part("trials", str(rate), "pets", 1.6 * epochs, classify(
+        "alexnet", count=TRAINING_PART, learning_rate=rate, epochs=epochs))
+       for rate, epochs in ALEXNET_TRIALS.items()},
+    "cifar": Part("cifar", "CIFAR-10", "cifar", 5),
+}
