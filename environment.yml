@@ -8,6 +8,7 @@ dependencies:
   - cudnn=7.6
   - openmpi=3.1  # the last series with the C++ library that CNTK links to
   - pillow=8.3.2  # this build links a current libwebp; the wheel bundles one with CVE-2023-4863
+  - libheif=1.23  # pillow-heif bundles 1.14, which refuses the HDR photos of recent iPhones
   - onednn=3.12  # the tuned CPU path
   - libglib  # these four are for OpenCV's wheel
   - xorg-libsm

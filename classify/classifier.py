@@ -12,7 +12,7 @@ from classify.networks.untrained import UntrainedLayers
 from classify.settings import Settings
 from cntk_common import learners, models
 from cntk_common.batch_statistics import StatisticsFitter
-from cntk_common.engine import C, Function
+from cntk_common.engine import C, Function, runtime
 from support import cache, progress, randomness, ranks
 from support.pictures.store import ArrayStore
 from support.threads import map_ahead
@@ -37,7 +37,8 @@ def _frozen_features(frozen: Function, data: Dataset) -> ArrayStore:
                 return np.concatenate([evaluate(batch) for batch in batches])
 
             content = hashlib.sha256(data.store.take(rows).tobytes()).hexdigest()
-            for row in cache.remembered(f"{resnet50.WEIGHTS.sha256[:12]}-{content}", compute):
+            name = f"{resnet50.WEIGHTS.sha256[:12]}-{runtime.path}-{content}"
+            for row in cache.remembered(name, compute):
                 store.append(row)
             bar.update(len(rows))
     return store
@@ -69,8 +70,11 @@ class Classifier:
             self._rate = learners.adam_rate
             learner = learners.adam(self.network.parameters, settings.learning_rate, settings.momentum, 0.999)
         truth = C.input_variable(classes, name="truth")
-        self.update = learners.Update(C.cross_entropy_with_softmax(self.network, truth), learner,
-                                      metric=C.classification_error(self.network, truth))
+        handicapped = self.network + C.constant(data.handicaps)
+        loss = C.input_variable(1, name="weight") * C.cross_entropy_with_softmax(handicapped, truth)
+        self.update = learners.Update(loss, learner, metric=C.classification_error(self.network, truth))
+        self._weights = np.zeros((len(data.store), 1), np.float32)
+        self._weights[data.training, 0] = data.weights(data.training)
         self._dropouts = C.logging.graph.depth_first_search(
             self.update.loss, lambda node: getattr(node, "op_name", "") == "Dropout")
         self._fitter = StatisticsFitter(self.network)
@@ -84,7 +88,7 @@ class Classifier:
         mine = rows[ranks.share(len(rows))]
         x = self._features.take(mine) if self._features else self.data.augmented(rows, step)
         truth = self.data.labels[mine, None] == np.arange(len(self.data.classes))
-        return {"x": x, "truth": truth.astype(np.float32)}
+        return {"x": x, "truth": truth.astype(np.float32), "weight": self._weights[mine]}
 
     def learn(self, inputs: Dict[str, np.ndarray], step: int) -> Dict[str, float]:
         # Seeded by the step, so that a resumed run drops the same units.
@@ -102,11 +106,11 @@ class Classifier:
         batches = sliced(rows[:size * min(STATISTICS_BATCHES, len(rows) // size)], size)
         self._fitter.fit(map(self.data.plain, batches))
 
-    def validation_logits(self, network: Function) -> np.ndarray:
+    def logits(self, network: Function, rows: np.ndarray) -> np.ndarray:
         evaluate, prepare = models.evaluator(network), self.data.plain
         if self._features:
-            return evaluate(self._features.take(self.data.validation))
-        batches = sliced(self.data.validation, EVALUATION_BATCH)
+            return evaluate(self._features.take(rows))
+        batches = sliced(rows, EVALUATION_BATCH)
         return np.concatenate(list(map(evaluate, map_ahead(prepare, batches, threads=1))))
 
     def whole(self, network: Function) -> Function:

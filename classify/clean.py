@@ -1,40 +1,47 @@
-"""Decode every file, and report the damaged ones and the exact duplicates. Nothing is deleted."""
+"""Decode every file, and report those damaged, repeated or labelled in two ways. Nothing is deleted."""
 import cntk_common.preflight  # noqa: F401
 
-import hashlib
+import collections
 from pathlib import Path
-from typing import Dict
+from typing import List
 
+from classify import layout, sifting
+from classify.folders import UNUSED
+from classify.layout import Example
+from classify.sifting import CONFLICTING, DUPLICATE, UNREADABLE
 from support import cli
 from support.errors import UserError
-from support.pictures import images, listing
-from support.pictures.decoding import decode_each
+from support.pictures import listing
 
 
-def pixel_digest(path: Path) -> bytes:
-    """Equal for equal pixels, whatever the format, the name or the metadata."""
-    picture = images.read(path)
-    return hashlib.sha256(str(picture.shape).encode() + picture.tobytes()).digest()
+def labelled_examples(folder: Path, folders_are_classes: bool) -> List[Example]:
+    """None at all where the folder is no data set, which can still be checked."""
+    try:
+        return layout.read(folder, folders_are_classes).examples
+    except layout.NoClasses:
+        return []
 
 
 @cli.command
 def main() -> None:
     flags = cli.Parser("classify.clean", __doc__, "PetImages")
     flags.add_argument("folder", type=cli.path, metavar="DIR")
-    folder = flags.parse_args().folder
-    paths = listing.files_in(folder)
+    layout.add_flags(flags)
+    arguments = flags.parse_args()
+    paths = listing.files_in(arguments.folder)
     if not paths:
-        raise UserError(f"{folder} has no files")
-    first_with: Dict[bytes, Path] = {}
-    unreadable = 0
-    for path, result in decode_each(paths, pixel_digest):
-        if isinstance(result, images.BadPicture):
-            unreadable += 1
-            print(f"{path}\t{result}")
-        elif first_with.setdefault(result, path) != path:
-            print(f"{path}\tis a duplicate of {first_with[result]}")
-    print(f"{len(paths)} files: {len(first_with)} good, {unreadable} unreadable, "
-          f"{len(paths) - len(first_with) - unreadable} duplicates. Training skips the last two kinds.")
+        raise UserError(f"{arguments.folder} has no files")
+    examples = labelled_examples(arguments.folder, arguments.folders_are_classes)
+    labelled = {example.path for example in examples}
+    examples += [Example(path, "", UNUSED) for path in paths if path not in labelled]
+
+    faults = sifting.sift(examples).faults
+    for place in sorted(faults, key=lambda place: listing.natural_order(examples[place].path)):
+        print(f"{examples[place].path}\t{faults[place].reason}")
+    counts = collections.Counter(fault.kind for fault in faults.values())
+    kinds = ", ".join(f"{counts[kind]} {kind}" for kind in (UNREADABLE, DUPLICATE, CONFLICTING))
+    print(f"{len(examples)} files: {len(examples) - len(faults)} good, {kinds}. "
+          "Training skips all but the good.")
 
 
 if __name__ == "__main__":

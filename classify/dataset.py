@@ -1,69 +1,55 @@
-"""The decoded pictures, their split, and the batches of an epoch."""
+"""A run's pictures as the batches of an epoch."""
 import hashlib
-import itertools
-from pathlib import Path
-from typing import Dict, Iterator, List, Sequence, Tuple
+from typing import Sequence
 
 import cv2
 import numpy as np
 
-from classify.labels import files_by_class
+from classify import first_selection
+from classify.folders import TEST, TRAINING, VALIDATION
 from classify.preprocessing import Preprocessing
-from classify.settings import TRAINING_SHARE, Settings
-from support import progress, randomness, ranks
+from classify.selection import select
+from classify.settings import Settings
+from support import randomness, ranks
 from support.errors import UserError
-from support.pictures.decoding import decode_or_skip
-from support.pictures.store import ArrayStore
-
-
-def distinct(pictures: Iterator[Tuple[Path, np.ndarray]],
-             seen: Dict[bytes, Path]) -> Iterator[Tuple[Path, np.ndarray]]:
-    """Only the first of equal pictures, so that none can be on both sides of a split."""
-    for path, picture in pictures:
-        first = seen.setdefault(hashlib.sha256(picture.tobytes()).digest(), path)
-        if first == path:
-            yield path, picture
-        else:
-            progress.write(f"skipped: {path} is the same picture as {first}")
 
 
 class Dataset:
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.preprocessing = settings, Preprocessing(settings.resize)
-        classes = files_by_class(Path(settings.data))
-        self.classes = list(classes)
-        self.paths: List[Path] = []
-        self.store = ArrayStore()
-
-        each = max(2, settings.count // len(classes)) if settings.count else None
-        rows = []
-        seen: Dict[bytes, Path] = {}
-        for name, paths in classes.items():
-            first = len(self.paths)
-            for path, crop in itertools.islice(distinct(decode_or_skip(paths, self._crop), seen), each):
-                self.paths.append(path)
-                self.store.append(crop)
-            rows.append(np.arange(first, len(self.paths)))
-            if len(rows[-1]) < 2:
-                raise UserError(f"class {name} has {len(rows[-1])} usable picture(s) and needs one to "
-                                "train and one to validate; add some, or remove the class")
-        self.labels = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-        if settings.count:
-            rows = [row[:min(map(len, rows))] for row in rows]
-        if settings.shuffled_split:
-            rows = list(map(randomness.stream(settings.seed, "split").permutation, rows))
-        training, validation = zip(*(np.split(row, [int(TRAINING_SHARE * len(row))]) for row in rows))
-        self.training, self.validation = np.concatenate(training), np.sort(np.concatenate(validation))
+        self.settings = settings
+        if settings.data_version == 1:
+            selection = first_selection.select(settings, Preprocessing(settings.resize, longest=None))
+        else:
+            selection = select(settings, Preprocessing(settings.resize))
+        self.classes, self.paths, self.labels, self.store, parts, longest = selection
+        self.training, self.validation, self.test = parts[TRAINING], np.sort(parts[VALIDATION]), parts[TEST]
+        self.preprocessing = Preprocessing(settings.resize, longest=None if settings.resize else longest)
         if len(self.training) < ranks.count() or settings.batch_size < ranks.count():
             raise UserError(f"{ranks.count()} ranks cannot share these batches; use fewer")
 
-    def _crop(self, path: Path) -> np.ndarray:
-        return self.preprocessing.cropped(self.preprocessing.decode(path))
-
     @property
     def fingerprint(self) -> str:
-        described = repr((self.store.fingerprint, self.classes, self.labels.tolist()))
-        return hashlib.sha256(described.encode()).hexdigest()
+        described = [self.store.fingerprint, self.classes, self.labels.tolist()]
+        if self.settings.data_version > 1:  # the user's folders may decide the split
+            described += [self.validation.tolist(), self.test.tolist()]
+        return hashlib.sha256(repr(tuple(described)).encode()).hexdigest()
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        """For each of the rows, so that every class among them weighs the same. Their mean is 1."""
+        if self.settings.data_version == 1:
+            return np.ones(len(rows))
+        counts = np.bincount(self.labels[rows])
+        return len(rows) / (np.count_nonzero(counts) * counts[self.labels[rows]])
+
+    @property
+    def handicaps(self) -> np.ndarray:
+        """Added to the logits in training, so that a rare class must win by a margin (Menon et al. 2021).
+
+        Weights alone stop mattering once the few rare pictures are learned by heart.
+        """
+        weights = np.ones(len(self.classes))
+        weights[self.labels[self.training]] = self.weights(self.training)
+        return np.float32(np.log(weights.min() / weights) / 2)
 
     @property
     def batches_per_epoch(self) -> int:

@@ -1,10 +1,13 @@
 """What a classifier run leaves for its user: two models, its split, curves and its mistakes."""
 from pathlib import Path
+from typing import Optional
 
 import numpy as np
 from scipy.special import softmax
 
 from classify.classifier import Classifier
+from classify.folders import TEST, TRAINING, VALIDATION
+from classify.scores import Scores, score
 from classify.state import State
 from cntk_common import models
 from cntk_common.tensorboard import Board
@@ -24,16 +27,19 @@ class ClassifierOutputs(Outputs):
     def __init__(self, folder: Path, classifier: Classifier, state: State) -> None:
         self.folder, self.classifier, self.data, self.state = folder, classifier, classifier.data, state
         self._board = Board(folder)
+        self._validation: Optional[Scores] = None  # of the best model, when it was last published
         data = self.data
         tables.write_csv(folder / "split.csv", ["path", "label", "part"], (
             (as_text(data.paths[row]), data.classes[data.labels[row]], part)
-            for part, rows in (("training", data.training), ("validation", data.validation))
+            for part, rows in ((TRAINING, data.training), (VALIDATION, data.validation), (TEST, data.test))
             for row in sorted(rows)))
 
     def introduction(self, done: int) -> str:
         data = self.data
+        test = f" and {len(data.test)} to test" if len(data.test) else ""
         return (f"Preset {data.settings.preset}: {len(data.training)} pictures to train and "
-                f"{len(data.validation)} to validate, of {', '.join(data.classes)}, in {self.folder}")
+                f"{len(data.validation)} to validate{test}, of {', '.join(data.classes)}, "
+                f"in {self.folder}")
 
     def after_step(self, step: int, figures: Figures) -> None:
         if "epoch" in figures:
@@ -41,9 +47,16 @@ class ClassifierOutputs(Outputs):
                            "accuracy {validation_accuracy:.2%}".format(**figures))
 
     def conclusion(self) -> str:
-        state = self.state
-        return (f"Final validation accuracy {state.last_accuracy:.2%}, best {state.best_accuracy:.2%} at "
-                f"epoch {state.best_epoch}. The best model is {self.folder / BEST_FILE}")
+        """The test part is looked at only here, so it has had no say in the model."""
+        state, data = self.state, self.data
+        assert self._validation
+        lines = [f"Final validation accuracy {state.last_accuracy:.2%}, best {state.best_accuracy:.2%} at "
+                 f"epoch {state.best_epoch}. The best model is {self.folder / BEST_FILE}",
+                 self._validation.as_text("Validation, best model")]
+        if len(data.test):
+            predicted = self.classifier.logits(self.classifier.best, data.test).argmax(1)
+            lines.append(score(data.classes, data.labels[data.test], predicted).as_text("Test, best model"))
+        return "\n".join(lines)
 
     def publish(self, step: int, history: Table) -> None:
         classifier, has_best = self.classifier, self.state.best_epoch > 0
@@ -55,14 +68,14 @@ class ClassifierOutputs(Outputs):
         if has_best:
             plots.write_curves(self.folder / "curves.png", history, PANELS)
             self._board.show(history)
-            probabilities = softmax(classifier.validation_logits(classifier.best), axis=1)
-            self._write_confusion(probabilities.argmax(1))
+            probabilities = softmax(classifier.logits(classifier.best, self.data.validation), axis=1)
+            truth = self.data.labels[self.data.validation]
+            self._validation = score(self.data.classes, truth, probabilities.argmax(1))
+            self._write_confusion(self._validation.confusion)
             self._write_mistakes(probabilities)
 
-    def _write_confusion(self, predicted: np.ndarray) -> None:
+    def _write_confusion(self, counts: np.ndarray) -> None:
         names = [name.replace("$", r"\$") for name in self.data.classes]  # or Matplotlib sets maths
-        counts = np.zeros((len(names), len(names)), int)
-        np.add.at(counts, (self.data.labels[self.data.validation], predicted), 1)
         figure = plots.new_figure(*[min(12, 3.5 + len(names) / 3)] * 2)
         axes = figure.subplots()
         axes.imshow(counts, cmap="Blues", vmin=0)

@@ -13,9 +13,17 @@ class Preprocessing(NamedTuple):
     crop: int = 224
     mean: Sequence[float] = (0.485, 0.456, 0.406)  # ImageNet's, of RGB in [0, 1]
     deviation: Sequence[float] = (0.229, 0.224, 0.225)
+    # Without `resize`, a longer photo is shrunk to this first, or the crop would be a speck of it.
+    longest: Optional[int] = 500  # as Kaggle's pictures are
 
     def decode(self, path: Path) -> np.ndarray:
-        return images.read(path, at_least=2 * self.resize if self.resize else None)
+        if self.resize or not self.longest:
+            return images.read(path, at_least=2 * self.resize if self.resize else None)
+        picture = images.read(path, at_least=max(1000, 2 * self.longest))
+        scale = self.longest / max(picture.shape[:2])
+        if scale >= 1:
+            return picture
+        return images.resize(picture, *(max(1, round(side * scale)) for side in picture.shape[1::-1]))
 
     def cropped(self, picture: np.ndarray) -> np.ndarray:
         """8-bit planes, (3, crop, crop)."""

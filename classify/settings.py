@@ -1,6 +1,6 @@
 """Every number of a classifier run, and one preset for each of the article's experiments."""
 from dataclasses import dataclass, replace
-from typing import ClassVar, Optional
+from typing import Any, ClassVar, Dict, Mapping, Optional
 
 TRAINING_SHARE = 0.8
 DECAY = 0.9  # of the rate, after an epoch whose validation loss did not fall
@@ -13,6 +13,8 @@ class Settings:
     preset: str
     network: str = "lenet"
     data: str = ""
+    folders_are_classes: bool = False  # even if they look like parts of a data set
+    data_version: int = 2  # runs that began with 1 choose and weigh their pictures as they did then
     weights: Optional[str] = None  # the user's copy of the pretrained weights
     count: Optional[int] = 4000  # pictures, as many of each class; None is all that there are
     shuffled_split: bool = False  # else the first 80% of each class train, in numeric order
@@ -47,3 +49,9 @@ PRESETS = {settings.preset: settings for settings in [
     Settings("squeezenet", "squeezenet", dropout=0.5, epochs=16),
     Settings("resnet50", "resnet50", learning_rate=0.01, epochs=25),
 ]}
+
+
+def from_record(record: Mapping[str, Any]) -> Settings:
+    """From a run's settings.json."""
+    values: Dict[str, Any] = {"data_version": 1, **record["settings"]}
+    return Settings(**values)

@@ -4,7 +4,8 @@ import cntk_common.preflight  # noqa: F401
 from dataclasses import replace
 from typing import Optional
 
-from classify.settings import PRESETS, Settings
+from classify import layout
+from classify.settings import PRESETS, Settings, from_record
 from cntk_common import engine
 from cntk_common.engine import runtime
 from support import cli, machine, ranks
@@ -18,7 +19,9 @@ BYTES_PER_PICTURE = {"lenet": 5e6, "alexnet": 12e6, "squeezenet": 40e6, "resnet5
 def main() -> Optional[int]:
     flags = cli.Parser("classify.train", __doc__, "--data PetImages")
     flags.add_argument("--data", type=cli.path, metavar="DIR",
-                       help="files named like cat.0.jpg, or a folder for each class")
+                       help="files named like cat.0.jpg, or a folder for each class; also inside "
+                       "train, validation and test")
+    layout.add_flags(flags)
     flags.add_argument("--preset", choices=list(PRESETS), metavar="NAME", help=", ".join(PRESETS))
     flags.add_argument("--epochs", type=cli.whole(1, 10 ** 5), metavar="N",
                        help="in all; with --resume it may extend a run")
@@ -42,8 +45,7 @@ def main() -> Optional[int]:
     run = Run("classify", flags.prog, arguments.out, arguments.resume)
     given = given_flags(arguments, Settings)
     if run.is_resumed:
-        settings = run.resumed_settings(lambda record: Settings(**record["settings"]), given,
-                                        "epochs", "weights")
+        settings = run.resumed_settings(from_record, given, "epochs", "weights")
     else:
         settings = replace(PRESETS[given.get("preset", "default")], **given)
     machine.require_memory(

@@ -23,16 +23,17 @@ class Batch(NamedTuple):
     arrays: Dict[str, np.ndarray]  # this rank's share
 
 
-def loss_and_accuracy(logits: np.ndarray, labels: np.ndarray) -> Tuple[float, float]:
+def loss_and_accuracy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Tuple[float, float]:
     losses = logsumexp(logits.astype(np.float64), axis=1) - logits[np.arange(len(labels)), labels]
-    return float(losses.mean()), float((logits.argmax(1) == labels).mean())
+    # Rounded, so that equal accuracies tie whatever the order of their sums.
+    return float((weights * losses).mean()), round(float((weights * (logits.argmax(1) == labels)).mean()), 12)
 
 
 def end_epoch(classifier: Classifier, state: State, epoch: int) -> Dict[str, float]:
     data = classifier.data
     classifier.fit_statistics()
-    loss, accuracy = loss_and_accuracy(classifier.validation_logits(classifier.network),
-                                       data.labels[data.validation])
+    loss, accuracy = loss_and_accuracy(classifier.logits(classifier.network, data.validation),
+                                       data.labels[data.validation], data.weights(data.validation))
     row = {"epoch": epoch, "train_loss": state.loss_sum / len(data.training),
            "train_accuracy": 1 - state.mistakes / len(data.training), "validation_loss": loss,
            "validation_accuracy": accuracy, "learning_rate": state.learning_rate}

@@ -40,7 +40,12 @@ class Runtime:
     def description(self) -> str:
         if self.gpu:
             return self.gpu.name
-        return f"CPU, {self.threads} thread(s), {'tuned' if self.tuned else 'plain'}"
+        return f"CPU, {self.threads} thread(s), {self.path}"
+
+    @property
+    def path(self) -> str:
+        """What computes. Each rounds in its own way, so cached results are kept apart by it."""
+        return "gpu" if self.gpu else "tuned" if self.tuned else "plain"
 
     def cntk(self) -> Any:
         if self._cntk is None:

@@ -12,10 +12,10 @@ import numpy as np
 from cntk_common import tuned
 from cntk_common.engine import C, Function
 from cntk_common.loading import native
-from support import files
+from support import files, kinds
 from support.errors import UserError, is_out_of_memory
 
-FORMAT = 1
+FORMAT = 2
 _DESCRIPTION = "cntk-dcgan"
 # CNTK loads damaged weights silently, so a SHA-256 follows in a protobuf field that it skips.
 _CHECKSUM_FIELD = b"\xc2\x3e\x28" + b"sha-256:"
@@ -50,14 +50,23 @@ def save(model: Function, path: Path, **description: Any) -> None:
 def load(source: Path, name_in_run: str) -> Tuple[Function, Dict[str, Any]]:
     """The model in a file or a run folder, and its description if it is one of ours."""
     path = source / name_in_run if source.is_dir() else source
+
+    def not_a_model(otherwise: str) -> UserError:
+        kind = kinds.describe(source) if source.exists() else None
+        if kind and source.is_dir():
+            return UserError(f"{source} is {kind}, and has no {name_in_run}")
+        if kind:
+            return UserError(f"{source} is {kind}; give a run's folder or its {name_in_run}")
+        return UserError(otherwise)
+
     if not path.is_file():
-        raise UserError(f"{path} does not exist; give a run folder of this kind, or a .model file")
+        raise not_a_model(f"{path} does not exist; give a run folder of this kind, or a .model file")
     data = path.read_bytes()
-    damaged = UserError(f"{path} is damaged, or is not a CNTK model")
+    damaged = f"{path} is damaged, or is not a CNTK model"
     end = len(data) - len(_CHECKSUM_FIELD) - 32
     if data[end:-32] == _CHECKSUM_FIELD:
         if hashlib.sha256(memoryview(data)[:end]).digest() != data[-32:]:
-            raise damaged
+            raise UserError(damaged)
     load_model = C.load_model
     try:
         with native.silenced():
@@ -65,7 +74,7 @@ def load(source: Path, name_in_run: str) -> Tuple[Function, Dict[str, Any]]:
     except (RuntimeError, ValueError, IndexError) as error:
         if is_out_of_memory(error):
             raise
-        raise damaged from None
+        raise (UserError(damaged) if source.is_dir() else not_a_model(damaged)) from None
     attributes = model.root_function.custom_attributes
     description = json.loads(attributes[_DESCRIPTION]) if attributes.contains(_DESCRIPTION) else {}
     files.require_format(path, description.get("format", FORMAT), FORMAT)

@@ -12,7 +12,7 @@ from dcgan import weights_file
 from dcgan.generator import Generator
 from support import cli, files, progress
 from support.errors import UserError
-from support.pictures import images, sheets
+from support.pictures import images, listing, sheets
 from support.threads import map_ahead
 
 GRID_PICTURES, WAYPOINTS, FRAMES_BETWEEN = 64, 8, 12
@@ -69,7 +69,7 @@ def main() -> None:
     runtime.configure(arguments.device, arguments.plain)
     generator = Generator(arguments.generator)
     if arguments.onnx:
-        from dcgan.onnx_export import write_onnx  # slow to import
+        from dcgan.onnx_file import write_onnx  # slow to import
         write_onnx(generator.model, arguments.onnx)
         print(arguments.onnx)
     if arguments.npz:
@@ -84,9 +84,9 @@ def main() -> None:
             write_pictures(generator, out, arguments.count or GRID_PICTURES, seed)
         if arguments.grid:
             count = min(arguments.count or GRID_PICTURES, GRID_PICTURES)
-            images.write(out / "grid.png", sheets.sheet(list(generator.sample(count, seed))))
+            images.write(out / listing.GRID, sheets.sheet(list(generator.sample(count, seed))))
         if arguments.interpolate:
-            sheets.write_gif(out / "interpolation.gif", interpolation(generator, seed), 60)
+            sheets.write_gif(out / listing.INTERPOLATION, interpolation(generator, seed), 60)
         print(out)
 
 

@@ -11,7 +11,7 @@ from dcgan.data import to_pictures
 from dcgan.gan import GENERATOR_FILE
 from dcgan.networks import generator
 from dcgan.recipes import Z_DIM
-from support import randomness
+from support import kinds, randomness
 from support.errors import UserError
 
 
@@ -27,17 +27,28 @@ def _from_weights(path: Path) -> Function:
     return model
 
 
+def _load(source: Path) -> Function:
+    if source.is_dir():
+        # In a CNTK run, an .npz is somebody's export, and may be older than the model.
+        is_ports = kinds.trainer_of(source) == "pytorch" or not (source / GENERATOR_FILE).exists()
+        if is_ports and (source / weights_file.NAME).exists():
+            source = source / weights_file.NAME
+    if weights_file.holds_generator(source):
+        return _from_weights(source)
+    model, description = models.load(source, GENERATOR_FILE)
+    if description.get("kind", "generator") != "generator":
+        raise UserError(f"{source} is a {description['kind']}, not a generator; "
+                        f"give a GAN's {GENERATOR_FILE}")
+    return model
+
+
 class Generator:
     """Takes any CNTK model from one vector to a square BGR picture in [-1, 1], as the article's is."""
 
     BATCH_SIZE = 16
 
     def __init__(self, source: Path) -> None:
-        from_port = source / weights_file.NAME if source.is_dir() else source
-        if weights_file.holds_generator(from_port):
-            self.model = _from_weights(from_port)
-        else:
-            self.model, _ = models.load(source, GENERATOR_FILE)
+        self.model = _load(source)
         inputs = [variable.shape for variable in self.model.arguments]
         outputs = [variable.shape for variable in self.model.outputs]
         takes_vector = len(inputs) == 1 and 0 < max(inputs[0], default=0) == np.prod(inputs[0])

@@ -33,8 +33,8 @@ def unused_sheet_name() -> Path:
 @cli.command
 def main() -> None:
     flags = cli.Parser("inception_score", __doc__, "runs/dcgan-001 --real my_faces")
-    flags.add_argument("source", type=cli.path, metavar="RUN|MODEL|DIR|MAP|NPZ")
-    flags.add_argument("--real", type=cli.path, metavar="DIR|MAP|NPZ", help="pictures to compare with")
+    flags.add_argument("source", type=cli.path, metavar="RUN|MODEL|DIR|MAP|ARRAY")
+    flags.add_argument("--real", type=cli.path, metavar="DIR|MAP|ARRAY", help="pictures to compare with")
     flags.add_argument("--count", type=cli.whole(1, 200_000), metavar="N",
                        help=f"pictures to score (default: {GENERATED} generated ones, or all files)")
     flags.add_argument("--splits", type=cli.whole(1, 200_000), default=10, metavar="N", help="default 10")

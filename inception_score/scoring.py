@@ -1,16 +1,18 @@
 """Our protocol: which pictures are compared, at which size, and what a result says of itself."""
+import hashlib
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
+from cntk_common.engine import runtime
 from inception_score import metrics
 from inception_score.features import Activations, Inception, prepare, split
 from inception_score.network import SIDE, WEIGHTS
-from inception_score.sources import Pictures, open_pictures
-from support import cache, randomness
+from inception_score.sources import Pictures, Size, holds_pictures, open_pictures
+from support import cache, cli, kinds, randomness
 from support.errors import UserError
-from support.pictures import images, sheets
+from support.pictures import images, sheets, twins
 from support.pictures.store import ArrayStore
 from support.threads import map_ahead
 
@@ -44,21 +46,40 @@ def _require(count: int, protocol: Protocol, compared: bool, what: str) -> None:
 
 
 class RealSet:
-    """Real pictures, as the trainer of a generator of `size` would see them."""
+    """Real pictures, cropped and scaled to the samples' `size`.
 
-    def __init__(self, source: Path, size: Optional[int], protocol: Protocol) -> None:
-        pictures = open_pictures(source, at_least=2 * size if size else None)
-        if pictures.size:
-            raise UserError(f"--real takes a folder, a map file or an .npz, and {source} is a model")
+    Repeats and mirrors are left out. They would be their originals' nearest neighbours, and so shrink the
+    region that precision counts as real.
+    """
+
+    def __init__(self, source: Path, size: Optional[Size], protocol: Protocol) -> None:
+        if not holds_pictures(source):
+            raise UserError(f"--real takes a folder, a map file or an array of pictures, and {source} is "
+                            f"{kinds.describe(source) or 'none of those'}")
+        pictures = open_pictures(source, at_least=2 * max(size) if size else None)
         _require(pictures.most, protocol, True, "real pictures")
-        self.size = size
-        self._store = ArrayStore(pictures.stream(self._to_keep))
-        _require(len(self._store), protocol, True, "readable real pictures")
+        self.size, self._store = size, ArrayStore()
+        thumbnails: Dict[bytes, np.ndarray] = {}
+        read = 0
+        for read, (digest, thumbnail, kept) in enumerate(pictures.stream(self._examine), 1):
+            if digest not in thumbnails:
+                thumbnails[digest] = thumbnail
+                self._store.append(kept)
+        self._store.keep(sorted(set(twins.mirror_groups(list(thumbnails.values())))))
+        if len(self._store) < read:
+            cli.note(f"Left out {read - len(self._store)} real pictures that repeat or mirror another.")
+        _require(len(self._store), protocol, True, "distinct, readable real pictures")
 
-    def _to_keep(self, picture: np.ndarray) -> np.ndarray:
-        """Whichever is smaller on disk: the picture, or the network's input."""
-        picture = images.square(picture, self.size) if self.size else picture
-        return prepare(picture) if picture.size > 4 * 3 * SIDE ** 2 else picture
+    def _examine(self, picture: np.ndarray) -> Tuple[bytes, np.ndarray, np.ndarray]:
+        """Its digest, its thumbnail, and the smaller on disk of itself and the network's input."""
+        scaled = images.fit(picture, *self.size) if self.size else picture
+        return (hashlib.sha256(scaled.tobytes()).digest(), twins.thumbnail(picture),
+                prepare(scaled) if scaled.size > 4 * 3 * SIDE ** 2 else scaled)
+
+    @property
+    def stated_size(self) -> Any:
+        """One number for a square."""
+        return self.size[0] if self.size and self.size[0] == self.size[1] else self.size
 
     def prepared(self, index: int) -> np.ndarray:
         kept = self._store[index]
@@ -67,8 +88,8 @@ class RealSet:
     def activations(self, inception: Inception) -> Activations:
         count = len(self._store)
         prepared = map_ahead(self.prepared, range(count), ahead=4)
-        return split(cache.remembered(f"{WEIGHTS.sha256[:12]}-{self._store.fingerprint}",
-                                      lambda: inception.run(prepared, count, "real pictures")))
+        name = f"{WEIGHTS.sha256[:12]}-{runtime.path}-{self._store.fingerprint}"
+        return split(cache.remembered(name, lambda: inception.run(prepared, count, "real pictures")))
 
 
 def score(pictures: Pictures, real: Optional[RealSet], inception: Inception,
@@ -94,7 +115,7 @@ def score(pictures: Pictures, real: Optional[RealSet], inception: Inception,
 
     true = real.activations(inception)
     real_mean, real_deviation = protocol.inception_score(true.logits)
-    stated.update(real_count=len(true.logits), real_size=real.size, neighbours=NEIGHBOURS)
+    stated.update(real_count=len(true.logits), real_size=real.stated_size, neighbours=NEIGHBOURS)
     result.update(fid=metrics.frechet_distance(fake.features, true.features),
                   kid=metrics.kernel_distance(fake.features, true.features),
                   precision=metrics.coverage(fake.features, true.features, NEIGHBOURS),

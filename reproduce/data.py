@@ -6,10 +6,12 @@ import numpy as np
 
 from reproduce.jobs import Job
 from reproduce.plan import SIDE
-from scraping.faces import MIRROR, face_stem
+from scraping.faces import face_stem
 from support import files, randomness, tables
 from support.errors import UserError
 from support.pictures import images, maps
+from support.pictures.errors import BadPicture
+from support.pictures.listing import MIRROR
 from support.tables import Table
 
 TRAINING, FEWEST_UNSEEN, UNSEEN_CATS = 306, 10, 500  # pictures, before mirrors
@@ -59,7 +61,7 @@ def _prepare_cats(pets: Path, work: Path, job: Job) -> None:
     for number, path in enumerate(cats):
         try:
             picture = images.read_square(path, SIDE)
-        except images.BadPicture as reason:
+        except BadPicture as reason:
             raise UserError(f"{path} {reason}") from None
         images.write(work / f"cats/{number}.png", picture)
         if number < TRAINING:

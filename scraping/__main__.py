@@ -52,7 +52,7 @@ def parse_flags() -> argparse.Namespace:
     arguments = flags.parse_args()
     searching = bool((arguments.query or "").strip())
     if not (searching or arguments.urls or arguments.photos
-            or arguments.query is None and (arguments.out / "scraping.json").exists()):
+            or arguments.query is None and (arguments.out / listing.SCRAPER_SETTINGS).exists()):
         flags.error("give a QUERY, --urls FILE or --photos DIR")
     for name in ("market", *bing.FILTERS):
         if getattr(arguments, name) and not (searching and arguments.source == "bing"):
@@ -103,8 +103,8 @@ def report(downloader: Downloader, count: int) -> None:
 
 
 def own_photos(source: Path, out: Path) -> List[Path]:
-    photos = [path for path in listing.files_in(source)
-              if out.resolve() not in path.resolve().parents and not training_set.is_our_mirror(path)]
+    photos = [path for path in listing.files_in(source, leave_out=out)
+              if out.resolve() not in path.parent.resolve().parents and not listing.is_our_mirror(path)]
     if not photos:
         raise UserError(f"{source} has no photos")
     return photos
@@ -126,7 +126,7 @@ def main() -> None:
     faces.crop_new([*listing.files_in(folder.images), *photos], folder)
     folder.write_manifest()
     pictures = training_set.write_map(folder)
-    unmirrored = [path for path in pictures if not training_set.is_our_mirror(path)]
+    unmirrored = [path for path in pictures if not listing.is_our_mirror(path)]
     training_set.write_contact_sheets(folder, unmirrored)
     if not folder.cropped:
         raise UserError("there are no readable pictures to look for faces in")

@@ -14,6 +14,7 @@ from scraping.folder import Folder
 from scraping.web import Failure, Web
 from support import files, machine, progress
 from support.pictures import images
+from support.pictures.errors import BadPicture
 
 MAX_PIXELS = 64 * 10 ** 6
 LOOK_AHEAD = 1000  # results held back while their hosts are busy
@@ -46,7 +47,7 @@ class Downloader:
         try:
             with self._decoders:
                 picture = images.read(io.BytesIO(data), 128, images.WEB_FORMATS, MAX_PIXELS)
-        except images.BadPicture as reason:
+        except BadPicture as reason:
             raise Failure(reason.cause) from None
         return Picture(data, likeness.signature(picture))
 

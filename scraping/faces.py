@@ -10,11 +10,11 @@ from scraping.folder import Folder
 from support.cli import as_text
 from support.pictures import images
 from support.pictures.decoding import decode_or_skip
+from support.pictures.listing import MIRROR
 
 SCALE_STEP, NEIGHBOURS, SMALLEST = 1.1, 5, 50
 # Larger photos are searched at this size, for faces of at least 30 pixels in it, and cropped whole.
 SEARCH_SIDE, SMALLEST_SEARCHED = 1024, 30
-MIRROR = "-mirror.png"
 
 Box = Tuple[int, int, int]  # left, top, side
 _per_thread = threading.local()  # a cascade is not safe to share

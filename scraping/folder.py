@@ -8,6 +8,7 @@ from typing import Any, Dict, Optional
 
 from support import files, locks, tables
 from support.errors import UserError
+from support.pictures import listing
 
 FORMAT = 1
 MANIFEST_COLUMNS = ("url", "outcome", "file", "page", "sha256", "licence", "author", "faces")
@@ -17,7 +18,7 @@ Row = Dict[str, Any]
 class Folder:
     def __init__(self, path: Path, margin: Optional[float]) -> None:
         self.path, self.images, self.faces = path, path / "images", path / "faces"
-        settings = path / "scraping.json"
+        settings = path / listing.SCRAPER_SETTINGS
         if not settings.exists():
             files.require_empty(path)
         path.mkdir(parents=True, exist_ok=True)

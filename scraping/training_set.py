@@ -1,27 +1,22 @@
 """The map file and the contact sheets, from whatever faces the user has left in the folder."""
-import re
 from pathlib import Path
 from typing import List
 
 from more_itertools import chunked
 
-from scraping.faces import MIRROR
 from scraping.folder import Folder
 from support.pictures import images, listing, maps, sheets
 from support.pictures.decoding import decode_or_skip
+from support.pictures.listing import MIRROR
 
 THUMBNAIL, SHEET_COLUMNS, SHEET_FACES = 104, 16, 192
-
-
-def is_our_mirror(path: Path) -> bool:
-    return bool(re.fullmatch(r"[0-9a-f]{12}-\d+" + re.escape(MIRROR), path.name))
 
 
 def write_map(folder: Folder) -> List[Path]:
     """A mirror goes when its face was deleted. Returns the pictures in the map."""
     kept = []
     for path in listing.files_in(folder.faces):
-        if is_our_mirror(path) and not path.with_name(path.name.replace(MIRROR, ".png")).exists():
+        if listing.is_our_mirror(path) and not path.with_name(path.name.replace(MIRROR, ".png")).exists():
             path.unlink()
         else:
             kept.append(path)

@@ -18,6 +18,7 @@ CONSOLE_COMMANDS = {
     "scraping": "cntk-dcgan-scrape", "classify.clean": "cntk-dcgan-classify-clean",
     "classify.prepare": "cntk-dcgan-classify-prepare", "classify.train": "cntk-dcgan-classify-train",
     "classify.predict": "cntk-dcgan-classify-predict", "reference.export": "cntk-dcgan-export",
+    "classify.evaluate": "cntk-dcgan-classify-evaluate",
     "reference.compare": "cntk-dcgan-compare", "reproduce": "cntk-dcgan-reproduce",
 }
 

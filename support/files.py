@@ -64,7 +64,7 @@ def sound_zip(path: Path) -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
-        raise UserError(f"{path} is damaged, or is not an .npz file of plain arrays") from None
+        raise UserError(f"{path} is damaged, or is not a NumPy file of plain arrays") from None
 
 
 def read_npz(path: Path) -> Dict[str, np.ndarray]:

@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / ".envs/peers/bin/python"  # built by `make test`
 SET_BY_LOADING_CNTK = {"MKL_DEBUG_CPU_TYPE", "KMP_BLOCKTIME", "LD_LIBRARY_PATH", "OMP_NUM_THREADS"}
 MEMORY_CAP = 4 * 2 ** 30
+AS_ANYONE = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 TINY = ["--size", 32, "--batch-size", 4]
 
 

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -7,9 +10,10 @@ from classify.networks import alexnet, lenet, resnet50, squeezenet
 from classify.networks.untrained import UntrainedLayers
 from classify.preprocessing import Preprocessing
 from cntk_common import layers, models, tuned
+from cntk_common.batch_statistics import StatisticsFitter
 from cntk_common.engine import C
 from support.errors import UserError
-from tests.helpers import assert_close, peer, picture
+from tests.helpers import assert_close, peer, picture, run, save
 
 
 @pytest.fixture
@@ -75,3 +79,36 @@ def test_the_articles_crop_is_unscaled_padded_with_black_and_normalised():
     expected = np.zeros((224, 224, 3))
     expected[62:162] = 242
     np.testing.assert_allclose(levels, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["lenet", "alexnet", "squeezenet", "resnet50"])
+def test_onnxruntime_gives_each_networks_logits_at_any_batch_size(name, weights, x):
+    random = np.random.RandomState(0)
+    new = UntrainedLayers(random)
+    if name == "resnet50":
+        network = new.dense(resnet50.features(pictures(), resnet50.load_weights(weights[name])), "out", 3)
+    elif name == "squeezenet":
+        drawn = [(random.randn(*shape) / np.sqrt(np.prod(shape[1:]) / 2), np.zeros(shape[0]))
+                 for shape in squeezenet.kernel_shapes()]
+        network = squeezenet.squeezenet(pictures(), 3, 0.5, new, drawn)
+    else:
+        network = {"lenet": lenet.lenet, "alexnet": alexnet.alexnet}[name](pictures(), 3, 0.5, new)
+        StatisticsFitter(network).fit([x])
+    models.save(network, Path("net.model"), kind="classifier",
+                classes=list("abc"), preprocessing={"resize": 256})
+    run("classify.predict", "net.model", "--onnx", "net.onnx")
+    np.savez("in.npz", one=x[:1], two=x)
+    peer("tests.peers.oracles", "onnx", "net.onnx", "in.npz", "out.npz")
+    assert_close(np.load("out.npz")["two"], network.eval(x), 1e-4)
+    assert_close(np.load("out.npz")["one"], network.eval(x[:1]), 1e-4)
+    described = {each.key: each.value for each in onnx.load("net.onnx").metadata_props}
+    assert described["classes"] == '["a", "b", "c"]'
+
+
+@pytest.mark.parametrize("size", [(4000, 3000), (600, 450)])
+def test_a_large_photo_is_judged_at_the_scale_of_the_training_pictures(size):
+    article, small = Preprocessing(resize=None, longest=400), picture(0, 400, 300)
+    paths = [save(Path(f"{width}.jpg"), cv2.resize(small, (width, height)), quality=98, subsampling=0)
+             for width, height in ((400, 300), size)]
+    as_trained, large = (article.cropped(article.decode(path)).astype(int) for path in paths)
+    assert np.abs(large - as_trained).mean() < 2

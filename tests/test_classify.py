@@ -48,7 +48,8 @@ def test_prepare_is_balanced_and_seeded_and_can_be_trained_on():
     (folder / "Cat/99.jpg").touch()
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         run("classify.prepare", folder, "--count", 8, "--seed", seed, "--out", name)
-    a, b, c = ({path.name: data for path, data in contents(Path(name)).items()} for name in "abc")
+    a, b, c = ({path.name: data for path, data in contents(Path(name)).items() if path.suffix != ".csv"}
+               for name in "abc")
     assert a == b != c and set(a) == {f"{name}.{n}.png" for name in ("cat", "dog") for n in range(4)}
     assert set(a.values()) <= set(contents(folder).values()) and dataset("a").classes == ["cat", "dog"]
     assert "at most 16" in refused("classify.prepare", folder, "--count", 18, "--out", "d")
@@ -172,6 +173,10 @@ def test_kaggles_submission(lenet_run, pets):
     for _ in range(2):  # an earlier submission may be replaced
         run("classify.predict", lenet_run, "test1", "--kaggle", "submission.csv")
     assert Path("submission.csv").read_text() == "id,label\n2,1\n10,0\n"
+    run("classify.predict", lenet_run, "--kaggle-probability", "redux.csv", "--csv", "all.csv", "test1")
+    dog, cat = (float(row["confidence"]) for row in rows("all.csv"))
+    redux = tables.read_csv(Path("redux.csv"))
+    np.testing.assert_allclose(redux.values, [[2, dog], [10, 1 - cat]], atol=1e-6)
     assert "cat.0.png has none" in refused("classify.predict", lenet_run, pets, "--kaggle", "other.csv")
 
 
@@ -179,12 +184,11 @@ def test_kaggles_submission(lenet_run, pets):
     (["cat.0.png", "cat.1.png"], "two classes or more"), (["1.png", "2.png"], "has none"),
     (["Cat/0.png", "Cat/1.png", "Dog/"], "class Dog has 0"),
     (["cat.0.png", "cat.1.png", "dog.0.png"], "class dog has 1"),
-    (["train/cat.0.png", "train/dog.0.png", "test1/1.png", "test1/2.png"], "give " + "{}/data/train"),
 ])
-def test_data_that_cannot_train_gets_one_line(tmp_path, names, words):
+def test_data_that_cannot_train_gets_one_line(names, words):
     for seed, name in enumerate(names):
         Path("data", name).mkdir() if name.endswith("/") else save(Path("data", name), picture(seed))
-    assert words.format(tmp_path) in refused("classify.train", "--data", "data", "--preset", "lenet-1000")
+    assert words in refused("classify.train", "--data", "data", "--preset", "lenet-1000")
     assert not Path("runs").exists()
 
 

@@ -1,11 +1,14 @@
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from cntk_common import layers
 from cntk_common.engine import C
+from dcgan import weights_file
 from dcgan.generate import great_circle
 from dcgan.generator import Generator
 from support.pictures import images
@@ -58,6 +61,16 @@ def test_onnxruntime_gives_cntks_pictures_in_rgb_at_any_batch_size(gan_run, arti
     expected, actual = Generator(source).model.eval(z)[:, ::-1], np.load("out.npz")
     np.testing.assert_allclose(actual["seven"], expected, atol=1e-4)
     np.testing.assert_allclose(actual["one"], expected[:1], atol=1e-4)
+    peer("tests.peers.oracles", "opencv", "g.onnx", "z.npz", "out.npz")
+    np.testing.assert_allclose(np.load("out.npz")["seven"], expected, atol=1e-4)
+
+
+def test_a_runs_model_is_preferred_to_an_export_beside_it(gan_run):
+    folder = Path(shutil.copytree(str(gan_run), "run"))
+    stale = {name: 0 * value for name, value in layers.get_weights(Generator(folder).model).items()}
+    weights_file.write(folder / weights_file.NAME, stale)
+    z = np.ones((1, 100))
+    np.testing.assert_array_equal(Generator(folder).pictures(z), Generator(gan_run).pictures(z))
 
 
 @pytest.mark.parametrize("damage", [

@@ -1,20 +1,19 @@
-"""The picture reader, folders and map files."""
-import csv
+"""The picture reader."""
 import io
-import os
 import struct
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, strategies
 from PIL import Image, ImageCms
 
-from support.errors import UserError
-from support.pictures import images, listing, maps, webp
+from support.pictures import images, webp
+from support.pictures.errors import BadPicture
 from support.pictures.store import ArrayStore
-from tests.helpers import picture, save
+from tests.helpers import picture
 
 UPRIGHT = picture(0)
 
@@ -35,9 +34,11 @@ def exif(orientation):
     return tags.tobytes()
 
 
+def chunk(name, body):
+    return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
+
+
 def png(width, height, depth, colour, rows, transparent=b""):
-    def chunk(name, body):
-        return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
     return b"".join([b"\x89PNG\r\n\x1a\n",
                      chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, 0)),
                      chunk(b"tRNS", transparent) if transparent else b"",
@@ -51,7 +52,7 @@ def riff(name, body):
 def extended_webp(flags, array, *chunks):
     size = b"".join((side - 1).to_bytes(3, "little") for side in array.shape[1::-1])
     frame = encoded(Image.fromarray(array), "WEBP", lossless=True)[12:]
-    body = b"".join(chunk(size, frame) for chunk in chunks)
+    body = b"".join(make(size, frame) for make in chunks)
     return riff(b"RIFF", b"WEBP" + riff(b"VP8X", bytes([flags, 0, 0, 0]) + size) + body)
 
 
@@ -121,13 +122,102 @@ def test_a_colour_profile_is_applied_unless_it_is_damaged(kind, mode):
 @given(strategies.sampled_from(["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF"]), strategies.floats(0, 0.9))
 def test_a_cut_off_file_is_a_bad_picture(kind, share):
     data = encoded(Image.fromarray(UPRIGHT), kind)
-    with pytest.raises(images.BadPicture):
+    with pytest.raises(BadPicture):
         read(data[:int(share * len(data))])
+
+
+def with_segment(jpeg, marker, body):
+    return jpeg[:20] + marker + struct.pack(">H", len(body) + 2) + body + jpeg[20:]  # after JFIF's
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(strategies.binary(max_size=60), strategies.sampled_from([b"", b"II*\0\x08\0\0\0", exif(1)[6:16]]),
+       strategies.sampled_from([{}, {"dpi": (72, 72)}]))
+def test_no_junk_in_its_metadata_spoils_a_picture(junk, head, options):
+    jpeg = encoded(Image.fromarray(UPRIGHT), "JPEG", **options)
+    for data in (with_segment(jpeg, b"\xff\xe1", b"Exif\0\0" + head + junk),
+                 with_segment(jpeg, b"\xff\xe2", b"MPF\0" + head + junk)):
+        np.testing.assert_array_equal(read(data), read(jpeg))
+    np.testing.assert_array_equal(read(encoded(Image.fromarray(UPRIGHT), "PNG", exif=head + junk)), UPRIGHT)
+
+
+def test_exif_with_its_header_twice_still_turns_the_picture():
+    data = encoded(Image.fromarray(STORED[6]), "JPEG", exif=b"Exif\0\0" + exif(6), quality=98, subsampling=0)
+    assert np.abs(read(data) - UPRIGHT).mean() < 2
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}])
+def test_a_jpeg_may_lack_its_end_marker_and_nothing_else(options):
+    data = encoded(Image.fromarray(picture(0, 96, 80)), "JPEG", **options)
+    for lacking in (1, 2):
+        np.testing.assert_array_equal(read(data[:-lacking]), read(data))
+    for lacking in range(6, len(data)):
+        with pytest.raises(BadPicture):
+            read(data[:-lacking])
+
+
+def test_a_jpeg_cut_off_at_a_restart_marker_is_still_truncated():
+    data = cv2.imencode(".jpg", picture(0, 96, 80), [cv2.IMWRITE_JPEG_RST_INTERVAL, 2])[1].tobytes()
+    with pytest.raises(BadPicture, match="truncated"):
+        read(data[:data.rindex(b"\xff\xd3")])
+
+
+@pytest.mark.parametrize("name, head", [(b"zTXt", b"XML\0\0"), (b"iTXt", b"XML\0\1\0\0\0"),
+                                        (b"iCCP", b"x\0\0")])
+def test_large_metadata_and_no_end_chunk(name, head):
+    data = encoded(Image.fromarray(UPRIGHT), "PNG")
+    large = chunk(name, head + zlib.compress(b"<a/>" * 10 ** 6))
+    np.testing.assert_array_equal(read(data[:33] + large + data[33:-12]), UPRIGHT)
+
+
+def test_a_heic_whose_metadata_describes_two_images_as_an_iphones_hdr_does():
+    read(encoded(Image.fromarray(UPRIGHT), "PNG"))  # registers HEIF
+    original, extra = Image.fromarray(picture(0, 128, 96)), Image.new("RGB", (64, 64))
+    extra.info["exif"] = exif(1)
+    data = bytearray(encoded(original, "HEIF", save_all=True, append_images=[extra] * 2, exif=exif(1)))
+    # Three references of 14 bytes become one to two images, and a box that readers pass over.
+    at = data.index(b"\0\0\0\x0ecdsc")
+    item, first, second = data[at + 8:at + 10], data[at + 12:at + 14], data[at + 26:at + 28]
+    data[at:at + 42] = (b"\0\0\0\x10cdsc" + item + b"\0\2" + first + second
+                        + b"\0\0\0\x1askip" + item + struct.pack(">8H", 7, *range(200, 207)))
+    assert np.abs(read(bytes(data)) - np.asarray(original)).mean() < 12
+
+
+@pytest.mark.parametrize("tags", [{254: 1}, {50706: b"\1\4\0\0"}])
+def test_a_raw_files_preview_is_not_taken_for_the_photo(tags):
+    with pytest.raises(BadPicture, match="raw file"):
+        read(encoded(Image.fromarray(UPRIGHT), "TIFF", tiffinfo=tags))
+
+
+LEVELS = np.linspace(0, 1, 300, dtype=np.float32).reshape(15, 20)
+
+
+@pytest.mark.parametrize("ending", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("colours", [[1], [1, 0.5, 0.25]])
+def test_fewer_bits_in_sixteen(ending, bits, colours):
+    shown = LEVELS[..., None] * colours
+    data = cv2.imencode(ending, np.rint(shown[..., ::-1] * (2 ** bits - 1)).astype(np.uint16))[1].tobytes()
+    assert np.abs(read(data) - 255 * shown).max() < 1.5
+
+
+@pytest.mark.parametrize("stored, shown", [
+    (LEVELS * 1.02, np.minimum(LEVELS * 1.02, 1)), (LEVELS * 2 - 1, LEVELS), (LEVELS * 255, LEVELS),
+    (LEVELS / 2, LEVELS / 2), (np.uint16(LEVELS * 20) * 257, np.uint8(LEVELS * 20) / 255)])
+def test_float_pictures_and_dark_ones(stored, shown):
+    assert np.abs(read(encoded(Image.fromarray(stored), "TIFF"))[..., 0] - 255 * shown).max() < 1
+
+
+@pytest.mark.parametrize("stored", [LEVELS * 6, LEVELS - 0.2, LEVELS * 9000, LEVELS * np.nan,
+                                    np.uint16(LEVELS * 6000), np.int32(LEVELS * 3000) - 1000])
+def test_a_range_that_could_mean_two_things_is_named(stored):
+    with pytest.raises(BadPicture, match="no clear range"):
+        read(encoded(Image.fromarray(stored), "TIFF"))
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_500_megapixels_are_refused_unread():
-    with pytest.raises(images.BadPicture, match="more than 250 megapixels"):
+    with pytest.raises(BadPicture, match="more than 250 megapixels"):
         read(png(25_000, 20_000, 8, 2, bytes(100)))
 
 
@@ -135,55 +225,6 @@ def test_a_wide_picture_is_cropped_and_not_squashed():
     wide = np.zeros((20, 60, 3), np.uint8)
     wide[:, 20:40] = 200
     assert (images.square(wide, 8) == 200).all()
-
-
-def test_folders_are_searched_in_numeric_order_without_clutter(tmp_path):
-    names = ["a/2.JPG", "a/10.png", os.fsdecode(b"b/caf\xe9"), "z.txt"]
-    clutter = [".DS_Store", "a/._2.JPG", "a/Thumbs.db", "__MACOSX/x", "run/settings.json", "run/checkpoint/1"]
-    for name in names + clutter:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    (tmp_path / "a/loop").symlink_to(tmp_path)
-    os.mkfifo(str(tmp_path / "pipe"))
-    assert listing.files_in(tmp_path) == [tmp_path / name for name in names]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", [
-    "f/é 1.png\t0\nf/2.png\t0\n", "f\\é 1.png\t0\r\n\r\n.\\f\\2.png\t0", "f/é 1.png\rf/2.png\r",
-    '"f/é 1.png","0"\n"f/2.png";0;;\n,,\n', "0\tf/é 1.png\t0\n1\tf/2.png\t0\n",
-    "# faces\n f/é 1.png    0 \nf/2.png\tface\t\n",
-])
-def test_map_files_as_users_save_them(tmp_path, text, encoding):
-    (tmp_path / "map.txt").write_bytes(text.encode(encoding))
-    accented = os.fsdecode("f/é 1.png".encode())
-    assert maps.read(tmp_path / "map.txt") == [tmp_path / accented, tmp_path / "f/2.png"]
-
-
-FILE_NAMES = strategies.lists(
-    strategies.from_regex(r"[a-z0-9é顔(][a-z0-9é顔 ,;#'()&=.-]{0,12}\.(png|JPG)", fullmatch=True), min_size=1)
-
-
-@given(FILE_NAMES)
-def test_a_map_that_we_write_is_read_back(tmp_path, names):
-    paths = [tmp_path / "faces" / os.fsdecode(name.encode()) for name in names]
-    maps.write(tmp_path / "map.txt", paths)
-    assert maps.read(tmp_path / "map.txt") == paths
-
-
-@given(FILE_NAMES, strategies.sampled_from("\t,;"),
-       strategies.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-       strategies.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), strategies.sampled_from(["\n", "\r\n"]))
-def test_any_map_that_a_spreadsheet_saves_is_read(tmp_path, names, delimiter, quoting, encoding, ending):
-    with open("map.txt", "w", encoding=encoding, newline="") as file:
-        writer = csv.writer(file, delimiter=delimiter, quoting=quoting, lineterminator=ending)
-        writer.writerows((name, label) for label, name in enumerate(names))
-    assert maps.read(tmp_path / "map.txt") == [tmp_path / os.fsdecode(name.encode()) for name in names]
-
-
-def test_a_picture_is_no_map_file(tmp_path):
-    with pytest.raises(UserError, match="not a text file"):
-        listing.training_files(save(tmp_path / "a.png", UPRIGHT))
 
 
 def test_the_store_gives_back_what_it_was_given():

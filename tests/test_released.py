@@ -1,16 +1,18 @@
 """What release 1.0.0 stored opens, and goes on as it would have there. released/write.py wrote it."""
 import json
+import os
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from classify.settings import PRESETS, Settings
+from classify.settings import PRESETS, from_record
 from dcgan.generator import Generator
 from support import tables
 from support.pictures import listing
-from tests.helpers import ROOT, contents, peer, portrait, run, save
+from tests.helpers import ROOT, contents, peer, picture, portrait, refused, run, save
+from tests.mock_web import encoded
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +51,14 @@ def test_the_ports_history_comes_back_from_its_checkpoint():
     assert_goes_on_alike("port", "dcgan.csv")
 
 
+def test_a_file_that_the_release_refused_does_not_end_its_run():
+    Path("pets/unended.jpg").write_bytes(encoded(picture(0))[:-2])
+    assert "pictures differ" in refused("dcgan_training.py", "--resume", "article", "--iterations", 3)
+    for path in ("pets/unended.jpg", "pets"):  # as if it had always been there
+        os.utime(path, (0, 0))
+    assert "its 9 pictures, in place of 8" in run("dcgan_training.py", "--resume", "article").err
+
+
 def test_a_classifier_predicts_and_goes_on():
     assert len(run("classify.predict", "lenet", "pets").out.splitlines()) == 8
     run("classify.train", "--resume", "lenet", "--epochs", 3)
@@ -57,7 +67,7 @@ def test_a_classifier_predicts_and_goes_on():
 
 def test_a_stored_alexnet_keeps_its_momentum():
     values = {**stored("lenet")["settings"], "network": "alexnet", "optimiser": "sgd"}
-    assert Settings(**values).momentum == 0.9 != PRESETS["alexnet"].momentum
+    assert from_record({"settings": values}).momentum == 0.9 != PRESETS["alexnet"].momentum
 
 
 def test_a_fixture_is_replayed_and_compared():

@@ -20,8 +20,8 @@ from dcgan.previews import preview_noise
 from support import tables
 from support.pictures import images
 from support.runs import checkpoints
-from tests.helpers import (ROOT, TINY, assert_same_model, contents, finish, picture_folder, refused,
-                           row_count, run, start, tiles, wait_until)
+from tests.helpers import (AS_ANYONE, ROOT, TINY, assert_same_model, contents, finish, picture_folder,
+                           refused, row_count, run, start, tiles, wait_until)
 
 TRAIN, GENERATOR = "dcgan_training.py", "dcgan_generator.model"
 
@@ -211,8 +211,7 @@ def test_a_batch_past_the_memory_limit_gets_one_line():
 
 def test_a_read_only_folder_gets_one_line():
     os.mkdir("locked", 0o555)
-    as_anyone = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    assert "Permission denied" in refused(TRAIN, *TINY, "--out", "locked", prefix=as_anyone)
+    assert "Permission denied" in refused(TRAIN, *TINY, "--out", "locked", prefix=AS_ANYONE)
 
 
 @pytest.mark.parametrize("module, flags, words", [

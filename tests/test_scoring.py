@@ -3,6 +3,7 @@ import json
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import scipy.linalg
@@ -10,9 +11,11 @@ from hypothesis import given, strategies
 from scipy.spatial.distance import cdist
 
 from inception_score import features, metrics, scoring
+from inception_score.sources import open_pictures
 from support import downloads, files
 from support.errors import UserError
-from tests.helpers import peer, picture, picture_folder, refused, run
+from support.pictures import sheets
+from tests.helpers import peer, picture, picture_folder, refused, run, save
 from tests.mock_web import Server
 
 
@@ -92,6 +95,82 @@ def test_a_run_scores_like_its_saved_pictures(gan_run, weights):
     os.rename("saved", "moved")
     again = json.loads(run("inception_score", gan_run, "--count", 6, "--real", "moved", *flags).out)
     assert again == result and list(entry.parent.iterdir()) == [entry]
+
+
+def test_a_run_and_its_pictures_get_the_same_figures_against_larger_real_ones(gan_run, weights):
+    run("dcgan.generate", gan_run, "--count", 5, "--seed", 3, "--grid", "--interpolate", "--out", "saved")
+    flags = ["--real", picture_folder(Path("real"), 4), "--seed", 3, "--json", "--splits", 1,
+             "--weights", weights["inception"]]
+    from_run = json.loads(run("inception_score", gan_run, "--count", 5, *flags).out)
+    assert json.loads(run("inception_score", "saved", *flags).out) == from_run
+    run("inception_score", gan_run, "--count", 4, "--plain", *flags)
+    assert len(os.listdir(files.cache_folder("features"))) == 2  # --plain computed its own
+
+
+def real_set(source, size=None):
+    return scoring.RealSet(Path(source), size, scoring.Protocol(1, 0, True))
+
+
+@pytest.mark.parametrize("size", [(16, 16), (24, 12)])
+def test_real_pictures_are_seen_at_the_size_of_a_perfect_generators_samples(size):
+    for number in range(4):
+        save(Path(f"real/{number}.png"), picture(number, 96, 48))
+        middle = picture(number, 96, 48)[:, 24:72] if size == (16, 16) else picture(number, 96, 48)
+        save(Path(f"perfect/{number}.png"), cv2.resize(middle, size, interpolation=cv2.INTER_AREA))
+    samples = open_pictures(Path("perfect"))
+    real = real_set("real", samples.size)
+    np.testing.assert_array_equal(list(map(real.prepared, range(4))), list(samples.stream(features.prepare)))
+
+
+def test_repeats_and_mirrors_are_no_part_of_the_real_set():
+    originals = [picture(number, 100, 80) for number in range(4)]
+    for number, original in enumerate(originals):
+        save(Path(f"real/{number}.png"), original)
+    save(Path("real/copy.bmp"), originals[0])
+    save(Path("real/flipped.png"), originals[1][:, ::-1])
+    save(Path("real/flipped.jpg"), originals[2][:, ::-1])
+    np.save("real.npy", [*originals, *(original[:, ::-1] for original in originals)])
+    for source in ("real", "real.npy"):
+        np.testing.assert_array_equal(list(real_set(source)._store), originals)
+
+
+def test_sheets_and_animations_are_not_samples_but_other_sizes_are():
+    tiled = [picture(number, 16, 16) for number in range(6)]
+    for number, sample in enumerate(tiled):
+        save(Path(f"samples/s{number}.png"), sample)
+    save(Path("samples/overview.png"), sheets.sheet(tiled))
+    sheets.write_gif(Path("samples/walk.gif"), tiled, 50)
+    assert open_pictures(Path("samples"))[:2] == (6, (16, 16))
+    save(Path("samples/larger.png"), picture(9, 32, 32))
+    assert open_pictures(Path("samples"))[:2] == (7, None)
+
+
+@pytest.mark.parametrize("store", [np.save, np.savez])
+def test_arrays_are_read_as_the_pictures_that_they_hold(store):
+    stack, name = np.stack([picture(n) for n in range(4)]), Path("a.npy" if store is np.save else "a.npz")
+    for stored, expected in [(stack, stack), (stack[0], stack[:1]),
+                             (stack.transpose(0, 3, 1, 2).copy(), stack),
+                             (stack[..., 0], stack[..., :1].repeat(3, 3))]:
+        store(str(name), stored)
+        np.testing.assert_array_equal(list(open_pictures(name).stream(np.copy)), expected)
+    for ambiguous in (stack[0, ..., 0], stack[:3, ..., 0], np.zeros((40, 48, 4), np.uint8)):
+        store(str(name), ambiguous)
+        with pytest.raises(UserError, match="save the pictures as"):
+            open_pictures(name)
+
+
+def test_other_kinds_of_file_are_named_for_what_they_are(gan_run, lenet_run):
+    np.savez("statistics.npz", mu=np.zeros(4), sigma=np.eye(4))
+    for source, words in [("statistics.npz", "FID statistics"), (lenet_run, "a classifier's run"),
+                          (lenet_run / "best.model", "is a classifier"),
+                          (gan_run / "checkpoint", "checkpoints"),
+                          (gan_run / "checkpoint/0000000060.zip", "is a checkpoint"),
+                          (gan_run / "samples.png", "a single picture")]:
+        with pytest.raises(UserError, match=words):
+            open_pictures(Path(source))
+    for source, words in [("statistics.npz", "FID statistics"), (gan_run, "a GAN's run")]:
+        with pytest.raises(UserError, match=words):
+            real_set(source)
 
 
 def test_an_npz_scores_like_a_folder(weights):

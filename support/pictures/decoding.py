@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Callable, Iterator, Sequence, Tuple, TypeVar, Union
 
 from support import progress
-from support.pictures.images import BadPicture
+from support.pictures.errors import BadPicture
 from support.threads import map_ahead
 
 Decoded = TypeVar("Decoded")

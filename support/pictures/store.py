@@ -14,7 +14,6 @@ class ArrayStore:
         # Not /tmp, which many systems keep in memory.
         self._folder = os.environ.get("TMPDIR") or "/var/tmp"
         self._file = tempfile.TemporaryFile(dir=self._folder)
-        self._hash = hashlib.sha256()
         self._places: List[Tuple[int, int, Any, Tuple[int, ...]]] = []  # offset, bytes, type, shape
         for array in arrays:
             self.append(array)
@@ -27,9 +26,11 @@ class ArrayStore:
         except OSError as error:
             raise OSError(error.errno, f"{error.strerror}; set TMPDIR to a folder with room for "
                           "the decoded pictures", self._folder) from None
-        self._hash.update(data)
-        self._hash.update(str(array.shape).encode())
         self._places.append((offset, len(data), array.dtype, array.shape))
+
+    def keep(self, indices: Iterable[int]) -> None:
+        """Only these, in this order."""
+        self._places = [self._places[index] for index in indices]
 
     def __len__(self) -> int:
         return len(self._places)
@@ -44,4 +45,9 @@ class ArrayStore:
     @property
     def fingerprint(self) -> str:
         """Of the contents and their order, so that data may move but not change."""
-        return self._hash.hexdigest()
+        checksum = hashlib.sha256()
+        for index in range(len(self)):
+            array = self[index]
+            checksum.update(array)
+            checksum.update(str(array.shape).encode())
+        return checksum.hexdigest()

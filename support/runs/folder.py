@@ -9,6 +9,7 @@ from typing import Any, Callable, Dict, Mapping, Optional
 
 from support import cli, files, locks, ranks
 from support.errors import UserError
+from support.pictures import listing
 from support.runs.trainer import Data
 from support.version import VERSION
 
@@ -68,10 +69,26 @@ class Run:
             raise UserError(f"this run's data is not at {settings.data}; add --data with its place")
         return settings
 
-    def require_same_data(self, data: Data) -> None:
-        if self.is_resumed and self.record["data"]["fingerprint"] != data.fingerprint:
-            raise UserError(f"the pictures differ from the {self.record['data']['pictures']} that "
-                            "this run began with; point --data at those, or start a new run")
+    def _is_data_untouched(self, source: Optional[str]) -> bool:
+        """At the same place, with nothing there newer than this run's settings."""
+        if not source or source != self.record["settings"]["data"]:
+            return False
+        pictures = listing.training_files(Path(source))
+        places = {Path(source), *pictures, *(picture.parent for picture in pictures)}
+        begun = (self.folder / "settings.json").stat().st_mtime
+        return all(place.exists() and place.stat().st_mtime <= begun for place in places)
+
+    def require_same_data(self, data: Data, source: Optional[str]) -> None:
+        if not self.is_resumed or self.record["data"]["fingerprint"] == data.fingerprint:
+            return
+        before = self.record["data"]["pictures"]
+        # Release 1.0.0, which wrote format 1, refused some sound files and misread others.
+        if self.record["format"] == 1 and self._is_data_untouched(source):
+            cli.note(f"This release reads some of the files otherwise than the one that began this run. "
+                     f"Going on with its {data.pictures} pictures, in place of {before}.")
+            return
+        raise UserError(f"the pictures differ from the {before} that this run began with; point --data at "
+                        "those, or start a new run")
 
     def begin(self, settings: Any, data: Data, device: str) -> None:
         if not self.is_resumed:

@@ -14,7 +14,7 @@ from support.threads import map_ahead
 
 def train(run: Run, trainer: Trainer) -> Optional[int]:
     """Gives the exit status."""
-    run.require_same_data(trainer.data)
+    run.require_same_data(trainer.data, trainer.settings.data)
     done = (checkpoints.load_newest(run.folder, trainer.restore) if run.is_resumed else None) or 0
     last = trainer.units * trainer.steps_per_unit
     if done > last:
