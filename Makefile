@@ -4,24 +4,38 @@ PYTHON := .envs/cntk/bin/python
 SOURCE := dcgan_training.py benchmarks classify cntk_common dcgan gradient_penalty \
           inception_score reference reproduce scraping support
 
-.PHONY: demo test benchmark
+.PHONY: demo test benchmark lock
 
 demo: .envs/cntk/ready
 	$(PYTHON) dcgan_training.py
 
 test: .envs/cntk/ready .envs/peers/ready
-	$(PYTHON) -m flake8 $(SOURCE) tests
+	$(PYTHON) -m flake8 $(SOURCE) tests .ci
 	$(PYTHON) -m mypy $(SOURCE)
 	$(PYTHON) -m pytest
 
 benchmark: .envs/cntk/ready .envs/peers/ready
 	$(PYTHON) -m benchmarks.speed $(FLAGS)
 
-.envs/cntk/ready: environment.yml
-.envs/peers/ready: reference/pytorch/environment.yml reference/pytorch/requirements.txt
-.envs/cntk/ready .envs/peers/ready:
+# Conda may ask you to accept its terms of service, which an "always yes" would turn into an error.
+# Without PYTHONNOUSERSITE, pip would leave out what it finds in ~/.local.
+define create
 	@test -n "$(CONDA)" || { echo "error: install conda, mamba or micromamba first" >&2; exit 2; }
-	rm -rf $(@D)
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --quiet \
-	    --prefix "$(CURDIR)/$(@D)" --file $(filter %.yml,$^)
+	rm -rf $(1)
+	PYTHONNOUSERSITE=1 MAMBA_ALWAYS_YES=true "$(CONDA)" env create --quiet \
+	    --prefix "$(CURDIR)/$(1)" --file $(2)
+endef
+
+.envs/cntk/ready: environment.lock.yml
+.envs/peers/ready: reference/pytorch/environment.lock.yml
+.envs/cntk/ready .envs/peers/ready:
+	$(call create,$(@D),$^)
 	touch $@
+
+# After a change to an environment.yml or to requirements.txt: solve afresh, and pin what came of it.
+lock:
+	$(call create,.envs/solved,environment.yml)
+	.envs/solved/bin/python .ci/lock.py environment.yml > environment.lock.yml
+	$(call create,.envs/solved,reference/pytorch/environment.yml)
+	.envs/solved/bin/python .ci/lock.py reference/pytorch/environment.yml > reference/pytorch/environment.lock.yml
+	rm -rf .envs/solved

@@ -38,7 +38,9 @@ def download_seconds(work: Path) -> List[float]:
     (work / "urls.txt").write_text("".join(
         f"http://127.0.0.{place + 1}:{port}/{number}.jpg\n"
         for place, port in enumerate(ports) for number in range(place, DOWNLOADS, HOSTS)))
-    return [cost("scraping", "--urls", work / "urls.txt", "--out", work / name, "--workers", workers).seconds
+    allowed = [f"--allow-host=127.0.0.{place + 1}" for place in range(HOSTS)]
+    return [cost("scraping", "--urls", work / "urls.txt", *allowed, "--out", work / name,
+                 "--workers", workers).seconds
             for name, workers in (("parallel", 32), ("serial", 1))]
 
 

@@ -1,6 +1,6 @@
 """What a classifier run leaves for its user: two models, its split, curves and its mistakes."""
 from pathlib import Path
-from typing import Optional
+from typing import List
 
 import numpy as np
 from scipy.special import softmax
@@ -14,8 +14,8 @@ from cntk_common.tensorboard import Board
 from support import progress, tables
 from support.cli import as_text
 from support.pictures import images, plots, sheets
-from support.runs.trainer import Figures, Outputs
-from support.tables import Table
+from support.runs.history import History
+from support.runs.trainer import Drawing, Figures, Outputs
 
 BEST_FILE, LATEST_FILE = "best.model", "latest.model"
 PANELS = (("train_loss", "validation_loss"), ("train_accuracy", "validation_accuracy"), ("learning_rate",))
@@ -27,12 +27,19 @@ class ClassifierOutputs(Outputs):
     def __init__(self, folder: Path, classifier: Classifier, state: State) -> None:
         self.folder, self.classifier, self.data, self.state = folder, classifier, classifier.data, state
         self._board = Board(folder)
-        self._validation: Optional[Scores] = None  # of the best model, when it was last published
+        self._probabilities = np.empty(0)  # on the validation pictures, of the best model as last saved
+        self._write_split()
+
+    def _write_split(self) -> None:
         data = self.data
-        tables.write_csv(folder / "split.csv", ["path", "label", "part"], (
+        tables.write_csv(self.folder / "split.csv", ["path", "label", "part"], (
             (as_text(data.paths[row]), data.classes[data.labels[row]], part)
             for part, rows in ((TRAINING, data.training), (VALIDATION, data.validation), (TEST, data.test))
             for row in sorted(rows)))
+
+    @property
+    def _validation(self) -> Scores:
+        return score(self.data.classes, self.data.labels[self.data.validation], self._probabilities.argmax(1))
 
     def introduction(self, done: int) -> str:
         data = self.data
@@ -41,15 +48,15 @@ class ClassifierOutputs(Outputs):
                 f"{len(data.validation)} to validate{test}, of {', '.join(data.classes)}, "
                 f"in {self.folder}")
 
-    def after_step(self, step: int, figures: Figures) -> None:
+    def after_step(self, step: int, figures: Figures) -> List[Drawing]:
         if "epoch" in figures:
             progress.write("epoch {epoch}: loss {train_loss:.4f}, validation loss {validation_loss:.4f}, "
                            "accuracy {validation_accuracy:.2%}".format(**figures))
+        return []
 
     def conclusion(self) -> str:
         """The test part is looked at only here, so it has had no say in the model."""
         state, data = self.state, self.data
-        assert self._validation
         lines = [f"Final validation accuracy {state.last_accuracy:.2%}, best {state.best_accuracy:.2%} at "
                  f"epoch {state.best_epoch}. The best model is {self.folder / BEST_FILE}",
                  self._validation.as_text("Validation, best model")]
@@ -58,7 +65,7 @@ class ClassifierOutputs(Outputs):
             lines.append(score(data.classes, data.labels[data.test], predicted).as_text("Test, best model"))
         return "\n".join(lines)
 
-    def publish(self, step: int, history: Table) -> None:
+    def save_models(self, step: int) -> None:
         classifier, has_best = self.classifier, self.state.best_epoch > 0
         classifier.fit_statistics()
         networks = {LATEST_FILE: classifier.network, **({BEST_FILE: classifier.best} if has_best else {})}
@@ -66,13 +73,15 @@ class ClassifierOutputs(Outputs):
             models.save(classifier.whole(network), self.folder / name, kind="classifier",
                         classes=self.data.classes, preprocessing=self.data.preprocessing._asdict())
         if has_best:
-            plots.write_curves(self.folder / "curves.png", history, PANELS)
-            self._board.show(history)
-            probabilities = softmax(classifier.logits(classifier.best, self.data.validation), axis=1)
-            truth = self.data.labels[self.data.validation]
-            self._validation = score(self.data.classes, truth, probabilities.argmax(1))
-            self._write_confusion(self._validation.confusion)
-            self._write_mistakes(probabilities)
+            self._probabilities = softmax(classifier.logits(classifier.best, self.data.validation), axis=1)
+
+    def after_checkpoint(self, step: int, history: History) -> List[Drawing]:
+        if not self.state.best_epoch:
+            return []
+        return [lambda: plots.write_curves(self.folder / "curves.png", history.table(), PANELS),
+                lambda: self._board.show(history.table()),
+                lambda: self._write_confusion(self._validation.confusion),
+                lambda: self._write_mistakes(self._probabilities)]
 
     def _write_confusion(self, counts: np.ndarray) -> None:
         names = [name.replace("$", r"\$") for name in self.data.classes]  # or Matplotlib sets maths

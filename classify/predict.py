@@ -2,6 +2,7 @@
 import cntk_common.preflight  # noqa: F401
 
 import argparse
+import contextlib
 from pathlib import Path
 from typing import List, Optional, Sequence, Tuple
 
@@ -11,7 +12,7 @@ from classify import kaggle
 from classify.predictor import Predictor
 from cntk_common import engine
 from cntk_common.engine import runtime
-from support import cli, files, tables
+from support import cli, files, locks, tables
 from support.errors import UserError
 from support.pictures import images, listing, sheets
 
@@ -60,8 +61,6 @@ def require_outputs_free(arguments: argparse.Namespace, paths: Sequence[Path]) -
 
 def show(predictor: Predictor, paths: Sequence[Path], out: Optional[Path]) -> List[Tuple[Path, np.ndarray]]:
     """Print each answer as it comes, and give the probabilities."""
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
     results = []
     for number, (path, probabilities, copy) in enumerate(predictor.predict(paths, with_copies=bool(out))):
         label, confidence = predictor.classes[probabilities.argmax()], probabilities.max()
@@ -93,7 +92,10 @@ def main() -> None:
         from classify.onnx_file import write_onnx  # slow to import
         write_onnx(predictor, arguments.onnx)
         cli.note(f"Wrote {arguments.onnx}")
-    results = show(predictor, paths, arguments.out) if arguments.paths else []
+    with contextlib.ExitStack() as stack:
+        if arguments.out:
+            stack.enter_context(locks.filling(arguments.out))
+        results = show(predictor, paths, arguments.out) if arguments.paths else []
     if arguments.csv:
         tables.write_csv(arguments.csv, CSV_COLUMNS, (
             (cli.as_text(path), classes[row.argmax()], round(float(row.max()), 6)) for path, row in results))

@@ -8,7 +8,7 @@ from typing import Dict, List
 from classify import layout, sifting
 from classify.folders import TRAINING
 from classify.layout import Layout
-from support import cli, files, randomness, tables
+from support import cli, files, locks, randomness, tables
 from support.errors import UserError
 from support.pictures import listing
 
@@ -52,13 +52,13 @@ def main() -> None:
                         f"give a --count of {(each + 1) * len(classes)}")
 
     chosen = choose(data, each, arguments.seed)
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    copies = {f"{os.fsdecode(name.encode())}.{number}{path.suffix.lower() or '.jpg'}": path
-              for name, paths in chosen.items() for number, path in enumerate(paths)}
-    tables.write_csv(arguments.out / listing.ORIGINS, ["file", "origin"],
-                     ((cli.as_text(copy), cli.as_text(path)) for copy, path in copies.items()))
-    for copy, path in copies.items():
-        files.write_bytes(arguments.out / copy, path.read_bytes(), durable=False)
+    with locks.filling(arguments.out):
+        copies = {f"{os.fsdecode(name.encode())}.{number}{path.suffix.lower() or '.jpg'}": path
+                  for name, paths in chosen.items() for number, path in enumerate(paths)}
+        tables.write_csv(arguments.out / listing.ORIGINS, ["file", "origin"],
+                         ((cli.as_text(copy), cli.as_text(path)) for copy, path in copies.items()))
+        for copy, path in copies.items():
+            files.write_bytes(arguments.out / copy, path.read_bytes(), durable=False)
     print(f"{each} pictures each of {', '.join(chosen)} in {arguments.out}")
 
 

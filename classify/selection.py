@@ -13,7 +13,7 @@ from classify.preprocessing import Preprocessing
 from classify.settings import TRAINING_SHARE, Settings
 from support import cli, randomness
 from support.errors import UserError
-from support.pictures import twins
+from support.pictures import listing, twins
 from support.pictures.decoding import decode_each
 from support.pictures.errors import BadPicture
 from support.pictures.store import ArrayStore
@@ -37,8 +37,8 @@ class Seen(NamedTuple):
 class _Crops:
     """By places among the examples."""
 
-    def __init__(self, examples: Sequence[Example], preprocessing: Preprocessing) -> None:
-        self.examples, self.preprocessing = examples, preprocessing
+    def __init__(self, top: Path, examples: Sequence[Example], preprocessing: Preprocessing) -> None:
+        self.top, self.examples, self.preprocessing = top, examples, preprocessing
         self.store, self.longest = ArrayStore(), preprocessing.crop
         self._rows: Dict[int, int] = {}
 
@@ -53,13 +53,13 @@ class _Crops:
             thumbnails.append(seen if isinstance(seen, BadPicture) else seen.thumbnail)
             if place in kept and not isinstance(seen, BadPicture):
                 self._rows[place], self.longest = len(self.store), max(self.longest, seen.longer_side)
-                self.store.append(seen.crop)
+                self.store.append(seen.crop, listing.name_within(self.top, self.examples[place].path))
         return thumbnails
 
     def narrow_to(self, places: Sequence[int]) -> None:
         missing = [place for place in places if place not in self._rows]
         self.read(missing, set(missing))
-        self.store.keep(self._rows[place] for place in places)
+        self.store.keep([self._rows[place] for place in places])
 
 
 def _by_class(examples: Sequence[Example], places: Iterable[int], classes: Sequence[str]) -> List[List[int]]:
@@ -99,7 +99,7 @@ def select(settings: Settings, preprocessing: Preprocessing) -> Selection:
     each = max(2, settings.count // len(classes)) if settings.count else None
 
     # Every file is looked at, since any may contradict another. Only those likely to be used are stored.
-    crops = _Crops(examples, preprocessing)
+    crops = _Crops(Path(settings.data), examples, preprocessing)
     unlikely = {place for places in _by_class(examples, everything, classes)
                 for place in places[each:] if each}
     sifted = sifting.sift(examples, crops.read(everything, kept=set(everything) - unlikely))

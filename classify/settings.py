@@ -16,6 +16,7 @@ class Settings:
     folders_are_classes: bool = False  # even if they look like parts of a data set
     data_version: int = 2  # runs that began with 1 choose and weigh their pictures as they did then
     weights: Optional[str] = None  # the user's copy of the pretrained weights
+    init: Optional[str] = None  # the run or model that gave the first weights
     count: Optional[int] = 4000  # pictures, as many of each class; None is all that there are
     shuffled_split: bool = False  # else the first 80% of each class train, in numeric order
     resize: Optional[int] = None  # the short side before the crop; the article crops unscaled

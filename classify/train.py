@@ -1,8 +1,9 @@
 """Train a classifier. With no preset: a new head on a pretrained, frozen ResNet-50."""
 import cntk_common.preflight  # noqa: F401
 
-from dataclasses import replace
-from typing import Optional
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Dict, Mapping, Optional
 
 from classify import layout
 from classify.settings import PRESETS, Settings, from_record
@@ -10,9 +11,21 @@ from cntk_common import engine
 from cntk_common.engine import runtime
 from support import cli, machine, ranks
 from support.runs import loop
-from support.runs.folder import Run, given_flags
+from support.runs.folder import Run, given_flags, record_near
 
 BYTES_PER_PICTURE = {"lenet": 5e6, "alexnet": 12e6, "squeezenet": 40e6, "resnet50": 0}  # in a batch
+BYTES_BESIDE_GPU = 6e5  # the picture itself
+
+
+def inherited(source: Path, given: Mapping[str, Any]) -> Dict[str, Any]:
+    """From the run that --init names: its pictures, and its recipe unless another is wanted."""
+    record = record_near(source)
+    if record is None or record["trainer"] != "classify":
+        return {}
+    earlier = asdict(from_record(record))
+    if given.get("preset", earlier["preset"]) != earlier["preset"]:
+        return {"data": earlier["data"]}
+    return {name: value for name, value in earlier.items() if name not in ("data_version", "seed")}
 
 
 @cli.command
@@ -36,20 +49,23 @@ def main() -> Optional[int]:
     flags.add_run_flags()
     engine.add_flags(flags)
     arguments = flags.parse_args()
-    if not (arguments.data or arguments.resume):
+    given = given_flags(arguments, Settings)
+    if arguments.init and not arguments.resume:
+        given = {**inherited(arguments.init, given), **given}
+    if not ("data" in given or arguments.resume):
         flags.error("give --data DIR, or --resume DIR")
 
     from classify import classifier, dataset, trainer  # SciPy is slow to import, and --help needs none
 
     runtime.configure(arguments.device, arguments.plain)
     run = Run("classify", flags.prog, arguments.out, arguments.resume)
-    given = given_flags(arguments, Settings)
     if run.is_resumed:
-        settings = run.resumed_settings(from_record, given, "epochs", "weights")
+        settings = run.resumed_settings(from_record, given)
     else:
         settings = replace(PRESETS[given.get("preset", "default")], **given)
     machine.require_memory(
-        BYTES_PER_PICTURE[settings.network] * settings.batch_size * ranks.local_count() / ranks.count(),
+        (BYTES_BESIDE_GPU if runtime.gpu else BYTES_PER_PICTURE[settings.network])
+        * settings.batch_size * ranks.local_count() / ranks.count(),
         f"a batch of {settings.batch_size}", "use a smaller --batch-size")
     data = dataset.Dataset(settings)
     weights = classifier.load_weights(settings)

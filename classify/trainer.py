@@ -1,20 +1,26 @@
 """The epochs: learn, validate, lower the rate, keep the best."""
+import math
+import zipfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Dict, NamedTuple, Tuple
+from typing import Any, Dict, NamedTuple, Optional, Tuple
 
 import numpy as np
 from scipy.special import logsumexp
 
 from classify.classifier import Classifier
 from classify.outputs import PANELS, ClassifierOutputs
+from classify.predictor import Predictor
 from classify.settings import DECAY
 from classify.state import State
-from cntk_common import layers, learners
+from cntk_common import collective, layers
 from cntk_common.checkpoints import Checkpointer
 from cntk_common.engine import runtime
+from support import cli
+from support.errors import UserError
 from support.runs.checkpoints import require_finite
-from support.runs.trainer import Data, Figures, Outputs, Trainer
+from support.runs.data import Data
+from support.runs.trainer import Figures, Outputs, Trainer
 
 
 class Batch(NamedTuple):
@@ -30,10 +36,14 @@ def loss_and_accuracy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarra
 
 
 def end_epoch(classifier: Classifier, state: State, epoch: int) -> Dict[str, float]:
+    def validate() -> Tuple[float, float]:
+        classifier.fit_statistics()
+        return loss_and_accuracy(classifier.logits(classifier.network, data.validation),
+                                 data.labels[data.validation], data.weights(data.validation))
+
     data = classifier.data
-    classifier.fit_statistics()
-    loss, accuracy = loss_and_accuracy(classifier.logits(classifier.network, data.validation),
-                                       data.labels[data.validation], data.weights(data.validation))
+    # Ranks on other CPUs would round otherwise, and might then disagree about the rate.
+    loss, accuracy = collective.from_writer(validate, 2)
     row = {"epoch": epoch, "train_loss": state.loss_sum / len(data.training),
            "train_accuracy": 1 - state.mistakes / len(data.training), "validation_loss": loss,
            "validation_accuracy": accuracy, "learning_rate": state.learning_rate}
@@ -54,12 +64,26 @@ class ClassifierTrainer(Trainer):
 
     def __init__(self, classifier: Classifier) -> None:
         self.classifier, self.settings, dataset = classifier, classifier.settings, classifier.data
-        self.data = Data(dataset.fingerprint, len(dataset.store), {"classes": dataset.classes})
+        self.data = Data(dataset.fingerprint, len(dataset.store), dataset.store.checksums,
+                         {"classes": dataset.classes})
         self.device = runtime.description
         self.units, self.steps_per_unit = self.settings.epochs, dataset.batches_per_epoch
         self.state = State(self.settings.learning_rate)
         self._checkpointer = Checkpointer({"latest": classifier.network, "best": classifier.best},
                                           [classifier.update.learner])
+
+    def start_from(self, source: Path) -> None:
+        earlier, network = Predictor(source), self.classifier.network
+        stored, weights = layers.get_weights(earlier.model), layers.get_weights(network)
+        body = [name for name in weights if not name.startswith("out.")]
+        whole = layers.named_tensors(self.classifier.whole(network))
+        if set(stored) != set(whole) or any(stored[name].shape != weights[name].shape for name in body):
+            raise UserError(f"{source} is another network than {self.settings.network}; give its --preset")
+        has_same_classes = earlier.classes == self.classifier.data.classes
+        if not has_same_classes:
+            cli.note(f"{source} has other classes, so the last layer starts anew.")
+        layers.set_weights(network, stored if has_same_classes else
+                           {**weights, **{name: stored[name] for name in body}})
 
     def get_ready(self) -> None:
         self.classifier.compute_features()
@@ -76,17 +100,25 @@ class ClassifierTrainer(Trainer):
         epoch, into_next = divmod(inputs.step, self.steps_per_unit)
         return means if into_next else {**means, **end_epoch(self.classifier, self.state, epoch)}
 
+    def largest_of_ranks(self, number: int) -> int:
+        return collective.largest(number)
+
     def finish(self) -> None:
-        learners.leave_job()
+        collective.leave_job()
 
-    def save(self, file: IO[bytes], step: int) -> None:
-        self._checkpointer.save(file, step, **asdict(self.state))
+    def save(self, archive: zipfile.ZipFile, step: int) -> None:
+        self._checkpointer.save(archive, step, **asdict(self.state))
 
-    def restore(self, path: Path) -> int:
-        saved = self._checkpointer.restore(path)
+    def restore(self, archive: zipfile.ZipFile) -> int:
+        saved = self._checkpointer.restore(archive)
         step = saved.pop("step")
         self.state = State(**saved)
         return step
+
+    def recover(self, archive: zipfile.ZipFile) -> Tuple[Optional[bytes], Dict[str, Any]]:
+        """The first rate must be the present one, but for some whole number of decays."""
+        decays = max(0, round(math.log(self.state.learning_rate / self.settings.learning_rate, DECAY)))
+        return None, {"learning_rate": self.state.learning_rate / DECAY ** decays}
 
     def outputs(self, folder: Path, done: int) -> Outputs:
         return ClassifierOutputs(folder, self.classifier, self.state)

@@ -1,8 +1,9 @@
-"""CNTK's networks and learners as one ZIP file."""
+"""CNTK's networks and learners in a checkpoint."""
+import io
 import json
 import zipfile
 from pathlib import Path
-from typing import IO, Any, Dict, Mapping, Sequence
+from typing import Any, Dict, Mapping, Sequence
 
 import numpy as np
 
@@ -11,35 +12,33 @@ from cntk_common.engine import C, Function, Learner
 from support import files
 from support.runs.checkpoints import require_finite
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Checkpointer:
     def __init__(self, networks: Mapping[str, Function], learners: Sequence[Learner]) -> None:
         self.networks, self.learners = networks, learners
 
-    def save(self, file: IO[bytes], step: int, **progress: Any) -> None:
+    def save(self, archive: zipfile.ZipFile, step: int, **progress: Any) -> None:
         """`progress` is whatever else the trainer must remember, as JSON."""
-        with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr("progress.json", json.dumps({"format": FORMAT, "step": step, **progress}))
-            for role, network in self.networks.items():
-                for name, tensor in layers.named_tensors(network).items():
-                    value = tensor.value
-                    require_finite(value, step)
-                    with archive.open(f"{role}/{name}.npy", "w") as member:
-                        np.save(member, value)
-            for index, learner in enumerate(self.learners):
-                archive.writestr(f"learner{index}.cntk", models.serialised(learner.create_checkpoint().save))
+        archive.writestr("progress.json", json.dumps({"format": FORMAT, "step": step, **progress}))
+        for role, network in self.networks.items():
+            for name, tensor in layers.named_tensors(network).items():
+                value = tensor.value
+                require_finite(value, step)
+                with archive.open(f"{role}/{name}.npy", "w") as member:
+                    np.save(member, value)
+        for index, learner in enumerate(self.learners):
+            archive.writestr(f"learner{index}.cntk", models.serialised(learner.create_checkpoint().save))
 
-    def restore(self, path: Path) -> Dict[str, Any]:
+    def restore(self, archive: zipfile.ZipFile) -> Dict[str, Any]:
         """Gives the step and the progress that were saved."""
-        with zipfile.ZipFile(str(path)) as archive, np.load(str(path)) as arrays:
-            progress = json.loads(archive.read("progress.json"))
-            files.require_format(path, progress.pop("format"), FORMAT)
-            for role, network in self.networks.items():
-                layers.set_weights(network, {name: arrays[f"{role}/{name}"]
-                                             for name in layers.named_tensors(network)})
-            for index, learner in enumerate(self.learners):
-                with models.memory_file(archive.read(f"learner{index}.cntk")) as state:
-                    learner.restore_from_checkpoint(C.cntk_py.Dictionary.load(str(state)))
+        progress = json.loads(archive.read("progress.json"))
+        files.require_format(Path(str(archive.filename)), progress.pop("format"), FORMAT)
+        for role, network in self.networks.items():
+            layers.set_weights(network, {name: np.load(io.BytesIO(archive.read(f"{role}/{name}.npy")))
+                                         for name in layers.named_tensors(network)})
+        for index, learner in enumerate(self.learners):
+            with models.memory_file(archive.read(f"learner{index}.cntk")) as state:
+                learner.restore_from_checkpoint(C.cntk_py.Dictionary.load(str(state)))
         return progress

@@ -2,12 +2,14 @@
 import argparse
 import ctypes
 import os
-import sys
-from typing import TYPE_CHECKING, Any, Optional
+from typing import TYPE_CHECKING, Any, Optional, Sequence
+
+import numpy as np
 
 from cntk_common import devices
 from cntk_common.loading import native
-from support import machine, ranks
+from support import cli, machine, ranks
+from support.errors import UserError
 
 if TYPE_CHECKING:
     from cntk import Function, Learner, Trainer, Variable
@@ -29,12 +31,28 @@ class Runtime:
         self._cntk: Any = None
 
     def configure(self, device: str, plain: bool) -> None:
-        if device != "cpu":
-            self.gpu, note = devices.choose_gpu(device, devices.list_gpus(), ranks.local_rank())
-            if note and ranks.is_writer():
-                print(note, file=sys.stderr)
-        self.tuned = not plain and self.gpu is None
         self.threads = _thread_count()
+        usable, note = ([], "") if device == "cpu" else devices.usable_gpus(device, devices.list_gpus())
+        if note:
+            cli.note(note)
+        self.tuned = not (plain or usable)
+        if not usable:
+            return
+        # Each rank sees all the cards. If each called its own card 0, NCCL would take them for one.
+        visible = usable if ranks.count() > 1 else usable[:1]
+        place = ranks.local_rank() % len(visible)
+        self._cntk = self._load(visible)
+        try:
+            _use_gpu(self._cntk, place)
+            self.gpu = visible[place]
+        except (RuntimeError, ValueError) as error:
+            reason = f"CUDA 10 cannot use {visible[place].name} ({str(error).strip().splitlines()[0]})"
+            if device == "gpu" or ranks.count() > 1:  # ranks cannot part ways
+                raise UserError(f"{reason}; use --device cpu") from None
+            cli.note(f"Using the CPU: {reason}.")
+            self.tuned = not plain
+            _use_cpu(self._cntk)
+        self._finish_loading()
 
     @property
     def description(self) -> str:
@@ -47,23 +65,43 @@ class Runtime:
         """What computes. Each rounds in its own way, so cached results are kept apart by it."""
         return "gpu" if self.gpu else "tuned" if self.tuned else "plain"
 
+    def _load(self, visible: Sequence[devices.Gpu]) -> Any:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in visible)
+        self.threads = self.threads or _thread_count()
+        os.environ["OMP_NUM_THREADS"] = str(self.threads)
+        if self.tuned:
+            _tune_process()
+        cntk = native.import_cntk()
+        cntk.logging.set_trace_level(cntk.logging.TraceLevel.Error)
+        return cntk
+
+    def _finish_loading(self) -> None:
+        with native.silenced():
+            self._cntk.use_default_device()
+            if ranks.count() > 1:
+                self._cntk.train.distributed.Communicator.rank()  # joins the job, talking at length
+        self._cntk.cntk_py.set_max_num_cputhreads(self.threads)  # it would override OMP_NUM_THREADS
+
     def cntk(self) -> Any:
         if self._cntk is None:
-            os.environ["CUDA_VISIBLE_DEVICES"] = self.gpu.id if self.gpu else ""
-            self.threads = self.threads or _thread_count()
-            os.environ["OMP_NUM_THREADS"] = str(self.threads)
-            if self.tuned:
-                _tune_process()
-            cntk = native.import_cntk()
-            cntk.logging.set_trace_level(cntk.logging.TraceLevel.Error)
-            with native.silenced():
-                cntk.try_set_default_device(cntk.gpu(0) if self.gpu else cntk.cpu())
-                cntk.use_default_device()
-                if ranks.count() > 1:
-                    cntk.train.distributed.Communicator.rank()  # joins the job, talking at length
-            cntk.cntk_py.set_max_num_cputhreads(self.threads)  # it would override OMP_NUM_THREADS
-            self._cntk = cntk
+            self._cntk = self._load(visible=[])
+            _use_cpu(self._cntk)
+            self._finish_loading()
         return self._cntk
+
+
+def _use_cpu(cntk: Any) -> None:
+    with native.silenced():
+        cntk.try_set_default_device(cntk.cpu())
+
+
+def _use_gpu(cntk: Any, place: int) -> None:
+    with native.silenced():
+        card = cntk.gpu(place)
+        cntk.NDArrayView((1,), np.float32, card)  # the first call that really needs the card
+        if not cntk.try_set_default_device(card):
+            raise RuntimeError("it is taken")
+    cntk.cntk_py.force_deterministic_algorithms()  # or cuDNN picks by timing, and a resume is not exact
 
 
 def add_flags(flags: argparse.ArgumentParser) -> None:
@@ -92,7 +130,8 @@ def _tune_process() -> None:
 
 class _LazyCntk:
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # introspection should not load a gigabyte of libraries
+        # Introspection should not load a gigabyte of libraries.
+        if name.startswith("_") and name != "__version__":
             raise AttributeError(name)
         return getattr(runtime.cntk(), name)
 

@@ -1,11 +1,11 @@
 """CNTK's learners, by the step that they really take, and one update of a network."""
 import contextlib
-from typing import Any, Dict, List, Optional, Sequence
+from typing import Any, Dict, List, Mapping, Optional, Sequence
 
 import numpy as np
 
-from cntk_common import tuned
-from cntk_common.engine import C, Function, Learner, Variable
+from cntk_common import collective, tuned
+from cntk_common.engine import C, Function, Learner, Variable, runtime
 from cntk_common.loading import native
 from support import ranks
 
@@ -41,6 +41,15 @@ def sgd(parameters: Sequence[Variable], step: float, momentum: float) -> Learner
                           unit_gain=False)
 
 
+def _means_over_ranks(arrays: Mapping[str, np.ndarray]) -> Dict[str, float]:
+    if not arrays:
+        return {}
+    sizes = [array.size for array in arrays.values()]
+    sums, counts = np.split(collective.total(
+        [*(float(array.mean()) * array.size for array in arrays.values()), *sizes]), 2)
+    return dict(zip(arrays, (sums / counts).tolist()))
+
+
 class Update:
     """One step of `learner` on `loss`, across all ranks. Inputs are given by their names."""
 
@@ -60,20 +69,14 @@ class Update:
         return {variable: inputs[variable.name] for variable in self.loss.arguments}
 
     def __call__(self, **inputs: np.ndarray) -> Dict[str, float]:
-        """The batch means of the loss, the metric and each watched output, before the step."""
+        """The whole batch's means of the loss, the metric and each watched output, before the step."""
         outputs = {name: function.output for name, function in self.watched.items()}
         with contextlib.ExitStack() as stack:
-            if ranks.count() > 1 and not self._trainer.total_number_of_samples_seen:
-                stack.enter_context(native.silenced())  # a note that NCCL is not in use
+            # The first step says whether NCCL is in use, which on a CPU is no news.
+            if ranks.count() > 1 and not runtime.gpu and not self._trainer.total_number_of_samples_seen:
+                stack.enter_context(native.silenced())
             result = self._trainer.train_minibatch(self.feed(inputs), outputs=list(outputs.values()))
-        means = {name: float(result[1][output].mean()) for name, output in outputs.items()}
+        means = _means_over_ranks({name: result[1][output] for name, output in outputs.items()})
         if self._metric:
             means["metric"] = self._trainer.previous_minibatch_evaluation_average
         return {"loss": self._trainer.previous_minibatch_loss_average, **means}
-
-
-def leave_job() -> None:
-    """Tell MPI that this rank ended well. Any other exit makes `mpiexec` end the whole job."""
-    if ranks.count() > 1:
-        with native.silenced():
-            C.train.distributed.Communicator.finalize()

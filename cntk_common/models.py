@@ -13,7 +13,7 @@ from cntk_common import tuned
 from cntk_common.engine import C, Function
 from cntk_common.loading import native
 from support import files, kinds
-from support.errors import UserError, is_out_of_memory
+from support.errors import UserError, machine_trouble
 
 FORMAT = 2
 _DESCRIPTION = "cntk-dcgan"
@@ -72,7 +72,7 @@ def load(source: Path, name_in_run: str) -> Tuple[Function, Dict[str, Any]]:
         with native.silenced():
             model = load_model(data)
     except (RuntimeError, ValueError, IndexError) as error:
-        if is_out_of_memory(error):
+        if machine_trouble(error):
             raise
         raise (UserError(damaged) if source.is_dir() else not_a_model(damaged)) from None
     attributes = model.root_function.custom_attributes

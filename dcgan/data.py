@@ -19,8 +19,10 @@ def load(data: Optional[str], size: int) -> ArrayStore:
     if data is None:
         faces = [images.square(face, size) for face in images.read(BUILT_IN_FACES).reshape(-1, 112, 92, 3)]
         return ArrayStore(view for face in faces for view in (face, face[:, ::-1]))
-    paths = listing.training_files(Path(data))
-    store = ArrayStore(picture for _, picture in decode_or_skip(paths, lambda p: images.read_square(p, size)))
+    source, store = Path(data), ArrayStore()
+    paths = listing.training_files(source)
+    for path, picture in decode_or_skip(paths, lambda p: images.read_square(p, size)):
+        store.append(picture, listing.name_within(source, path))
     if not store:
         raise UserError(f"{data} has no readable pictures; give a folder of pictures or a map file")
     return store

@@ -1,5 +1,6 @@
 """The flags that the GAN trainers share, and how they become `Settings`."""
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Dict, Mapping, NamedTuple, Optional, Tuple
 
@@ -8,7 +9,7 @@ from dcgan.recipes import SIZES, Settings, resolve
 from support import cli, ranks
 from support.errors import UserError
 from support.pictures import maps
-from support.runs.folder import Run, given_flags
+from support.runs.folder import Run, given_flags, record_near
 
 
 class Command(NamedTuple):
@@ -47,7 +48,22 @@ def add_penalty_flags(flags: cli.Parser) -> None:
     flags.add_argument("--penalty-weight", type=cli.real(0, 1e6), metavar="X", help="DCGAN-GP: default 10")
 
 
+def _inherited(command: Command, given: Mapping[str, Any]) -> Dict[str, Any]:
+    """From the run that --init names: its pictures and networks, and its recipe unless another is wanted."""
+    record = record_near(Path(given["init"]))
+    if record is None or record["trainer"] == "classify":
+        return {}
+    earlier = recipes.from_record(record)
+    names = ["data", "size", "G_width", "D_width"]
+    preset = command.presets.get(given.get("preset", earlier.preset))
+    if preset and (type(preset), preset.preset) == (type(earlier), earlier.preset):
+        names += ["preset", "iterations", "batch_size", "learning_rate", "critic_steps", "penalty_weight"]
+    return {name: value for name, value in asdict(earlier).items() if name in names and value is not None}
+
+
 def _new_settings(command: Command, given: Dict[str, Any]) -> Settings:
+    if "init" in given:
+        given = {**_inherited(command, given), **given}
     if "data" not in given and Path(maps.NAME).is_file():
         given = {"data": str(Path(maps.NAME).absolute()), **given}
     if "data" not in given and "preset" not in given:
@@ -65,7 +81,7 @@ def open_run(command: Command, arguments: argparse.Namespace) -> Tuple[Run, Sett
     run = Run(command.name, command.program, arguments.out, arguments.resume)
     given = given_flags(arguments, *recipes.RECIPES.values())
     if run.is_resumed:
-        settings = run.resumed_settings(recipes.from_record, given, "iterations")
+        settings = run.resumed_settings(recipes.from_record, given)
     else:
         settings = _new_settings(command, given)
     if settings.batch_size < ranks.count():

@@ -10,7 +10,7 @@ from cntk_common import engine, layers
 from cntk_common.engine import runtime
 from dcgan import weights_file
 from dcgan.generator import Generator
-from support import cli, files, progress
+from support import cli, files, locks, progress
 from support.errors import UserError
 from support.pictures import images, listing, sheets
 from support.threads import map_ahead
@@ -79,14 +79,14 @@ def main() -> None:
         weights_file.write(arguments.npz, weights)
         print(arguments.npz)
     if out:
-        out.mkdir(parents=True, exist_ok=True)
-        if arguments.count or not figures_asked:
-            write_pictures(generator, out, arguments.count or GRID_PICTURES, seed)
-        if arguments.grid:
-            count = min(arguments.count or GRID_PICTURES, GRID_PICTURES)
-            images.write(out / listing.GRID, sheets.sheet(list(generator.sample(count, seed))))
-        if arguments.interpolate:
-            sheets.write_gif(out / listing.INTERPOLATION, interpolation(generator, seed), 60)
+        with locks.filling(out):
+            if arguments.count or not figures_asked:
+                write_pictures(generator, out, arguments.count or GRID_PICTURES, seed)
+            if arguments.grid:
+                count = min(arguments.count or GRID_PICTURES, GRID_PICTURES)
+                images.write(out / listing.GRID, sheets.sheet(list(generator.sample(count, seed))))
+            if arguments.interpolate:
+                sheets.write_gif(out / listing.INTERPOLATION, interpolation(generator, seed), 60)
         print(out)
 
 

@@ -1,4 +1,5 @@
 """A run's samples from fixed noise, and their animation."""
+import contextlib
 from pathlib import Path
 from typing import Callable, List
 
@@ -8,6 +9,7 @@ from dcgan.data import to_pictures
 from dcgan.recipes import Z_DIM, Settings
 from support import randomness
 from support.pictures import images, sheets
+from support.pictures.errors import BadPicture
 
 FRAMES = 40  # of progress.gif
 STATISTICS_SAMPLES = 128
@@ -29,10 +31,10 @@ class Previews:
     def __init__(self, folder: Path, settings: Settings, generate: Callable[[np.ndarray], np.ndarray],
                  done: int) -> None:
         self._folder, self._settings, self._generate = folder, settings, generate
-        (folder / "progress").mkdir(exist_ok=True)
-        for frame in self._frames():
-            if int(frame.stem) > done:  # it came after the checkpoint
-                frame.unlink()
+        with contextlib.suppress(OSError):
+            for frame in self._frames():
+                if int(frame.stem) > done:  # it came after the checkpoint
+                    frame.unlink()
 
     def _frames(self) -> List[Path]:
         return sorted(self._folder.glob(f"progress/{'[0-9]' * 10}.png"))
@@ -44,12 +46,17 @@ class Previews:
 
     def add_frame_if_due(self, step: int) -> None:
         if step % max(25, self._settings.iterations // FRAMES) == 0:
-            images.write(self._folder / "progress" / f"{step:010}.png", self._write_samples())
+            samples = self._write_samples()
+            (self._folder / "progress").mkdir(exist_ok=True)
+            images.write(self._folder / "progress" / f"{step:010}.png", samples)
 
     def write_samples_and_animation(self, step: int) -> None:
         samples = self._write_samples()
         earlier = [frame for frame in self._frames() if int(frame.stem) < step]
-        frames = [*map(images.read, earlier[::1 + len(earlier) // (2 * FRAMES)]), samples]
+        frames = []
+        for frame in earlier[::1 + len(earlier) // (2 * FRAMES)]:
+            with contextlib.suppress(BadPicture):  # as a power cut leaves them
+                frames.append(images.read(frame))
         side = min(len(samples), 600)
         sheets.write_gif(self._folder / "progress.gif",
-                         (images.square(frame, side) for frame in frames), milliseconds=200)
+                         (images.square(frame, side) for frame in (*frames, samples)), milliseconds=200)

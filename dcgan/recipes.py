@@ -19,6 +19,7 @@ class Settings:
 
     preset: str = "article"
     data: Optional[str] = None  # None is the built-in faces
+    init: Optional[str] = None  # the run or model that gave the first weights
     size: int = 256
     G_width: int = 32  # channels next to the picture; they double with each halving of the map
     D_width: int = 32

@@ -8,7 +8,7 @@ import numpy as np
 from support import files
 
 FORMAT = 1
-NAME = "dcgan_generator.npz"
+NAME, DISCRIMINATOR_NAME = "dcgan_generator.npz", "dcgan_discriminator.npz"
 
 
 def holds_generator(path: Path) -> bool:

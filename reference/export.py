@@ -12,7 +12,7 @@ from dcgan.cntk_trainer import Build
 from gradient_penalty import algorithm
 from reference import fixture
 from reference.recorder import Recorder
-from support import cli, files
+from support import cli, files, locks
 
 TRAINERS: Dict[str, Tuple[Build, Mapping[str, recipes.Settings]]] = {
     "dcgan": (dcgan_training.build, recipes.DCGAN_PRESETS),
@@ -33,7 +33,6 @@ def main() -> None:
     engine.add_flags(flags)
     arguments = flags.parse_args()
     files.require_empty(arguments.out)
-    arguments.out.mkdir(parents=True, exist_ok=True)
     runtime.configure(arguments.device, arguments.plain)
 
     build, presets = TRAINERS[arguments.trainer]
@@ -44,12 +43,13 @@ def main() -> None:
     recorder.train()
     recorder.optimise()
 
-    fixture.write(arguments.out / fixture.INPUTS, recorder.inputs)
-    fixture.write(arguments.out / fixture.RESULTS, recorder.results)
     values = {**NEUTRAL, **asdict(settings)}
-    files.write_json(arguments.out / fixture.DESCRIPTION, {
-        "format": fixture.FORMAT, "trainer": arguments.trainer, "computed_on": runtime.description,
-        "settings": {name: values[name] for name in DESCRIBED}, "checks": recorder.checks})
+    with locks.filling(arguments.out):
+        fixture.write(arguments.out / fixture.INPUTS, recorder.inputs)
+        fixture.write(arguments.out / fixture.RESULTS, recorder.results)
+        files.write_json(arguments.out / fixture.DESCRIPTION, {
+            "format": fixture.FORMAT, "trainer": arguments.trainer, "computed_on": runtime.description,
+            "settings": {name: values[name] for name in DESCRIBED}, "checks": recorder.checks})
     print(f"{len(recorder.checks)} tensors to check, in {arguments.out}")
 
 

@@ -10,11 +10,10 @@ from reproduce.jobs import Job
 from reproduce.plan import SAMPLES, Part
 from support import files, locks, tables
 from support.errors import UserError
-from support.runs.folder import FORMAT as RUN_FORMAT
+from support.runs.folder import CHANGEABLE, FORMAT as RUN_FORMAT
 from support.tables import Table
 
 FORMAT = 1
-_MAY_DIFFER = ("data", "weights", "checkpoint_every", "iterations", "epochs")
 Result = Dict[str, Any]
 
 
@@ -53,7 +52,7 @@ class Work:
             return []
         stored = files.read_json(path, RUN_FORMAT)["settings"]
         return [setting for setting, value in asdict(part.training.settings).items()
-                if setting not in _MAY_DIFFER and stored.get(setting, value) != value]
+                if setting not in CHANGEABLE and stored.get(setting, value) != value]
 
     def result(self, name: str, part: Part) -> Optional[Result]:
         record = self._record(name)

@@ -37,6 +37,8 @@ def parse_flags() -> argparse.Namespace:
                        help="added on each side of a face, as a fraction of its width (default 0)")
     flags.add_argument("--source", choices=["bing", "commons"], default="bing")
     flags.add_argument("--endpoint", metavar="URL", help="replaces the source's base address")
+    flags.add_argument("--allow-host", action="append", default=[], metavar="HOST",
+                       help="download from this host even if it is private; may be given again")
     flags.add_argument("--contact", metavar="EMAIL|URL",
                        help="goes into the User-Agent; Wikimedia requires it")
     flags.add_argument("--timeout", type=cli.real(0.1, 3600), default=30, metavar="SECONDS",
@@ -59,6 +61,8 @@ def parse_flags() -> argparse.Namespace:
             flags.error(f"--{name} works only in a Bing search")
     if arguments.endpoint is not None and not host_of(arguments.endpoint):
         flags.error("--endpoint must be an http or https address")
+    if arguments.market and not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", arguments.market):
+        flags.error("--market must be a language and a region, such as en-US")
     if arguments.contact and not re.fullmatch(r"[!-'*-~]+", arguments.contact):
         flags.error("--contact must be an e-mail or web address in ASCII, without spaces or brackets")
     if searching and arguments.source == "commons" and not (arguments.contact or arguments.endpoint):
@@ -68,14 +72,16 @@ def parse_flags() -> argparse.Namespace:
 
 def plan(arguments: argparse.Namespace) -> Tuple[Web, Iterator[Result], int]:
     """How to fetch, what to fetch, and how many to keep."""
+    # The hosts that the user typed. Those in a list may be anyone's choice, as lists get downloaded.
+    trusted = {host_of(url if "://" in url else f"http://{url}") or url
+               for url in (*arguments.allow_host, arguments.endpoint) if url}
     if arguments.urls:
         listed = list(addresses.from_file(arguments.urls))
         if not listed:
             raise UserError(f"{arguments.urls} has no http or https addresses; put one on each line")
-        web = Web({host_of(result.url) for result in listed}, arguments.timeout, PER_HOST,
-                  contact=arguments.contact)
+        web = Web(trusted, arguments.timeout, PER_HOST, contact=arguments.contact)
         return web, iter(listed), arguments.count or 0
-    trusted, endpoint = {host_of(arguments.endpoint or "")}, (arguments.endpoint or "").rstrip("/")
+    endpoint = (arguments.endpoint or "").rstrip("/")
     if arguments.source == "commons":
         web = Web(trusted, arguments.timeout, commons.CONNECTIONS, commons.PAUSE, arguments.contact)
         arguments.workers = min(arguments.workers, commons.CONNECTIONS)
@@ -100,6 +106,9 @@ def report(downloader: Downloader, count: int) -> None:
     print(f"{downloader.saved} pictures saved from {downloader.results} results{short}.")
     for cause, times in downloader.causes.most_common():
         print(f"  {times} {cause}")
+    if downloader.private_hosts:
+        example = shlex.quote(min(downloader.private_hosts))
+        print(f"If a private host is your own, name it: --allow-host {example}")
 
 
 def own_photos(source: Path, out: Path) -> List[Path]:

@@ -3,9 +3,11 @@ import json
 from typing import Iterator, List, Optional, Set
 
 from bs4 import BeautifulSoup, SoupStrainer
+from requests.cookies import RequestsCookieJar
 
 from scraping.addresses import Result
-from scraping.web import Failure, Web
+from scraping.failures import Failure
+from scraping.web import Visit, Web
 
 ENDPOINT = "https://www.bing.com"
 PAGE_LENGTH = 35
@@ -37,17 +39,19 @@ def search(web: Web, endpoint: str, query: str, market: Optional[str] = None,
     qft = "".join(f" filterui:{FILTERS[kind][choice]}" for kind, choice in filters.items() if choice)
     seen: Set[str] = set()
     previous: List[Result] = []
-    offset = fruitless = 0
+    # Counted from 1, with `async` and a language, as maintained clients ask. Paging may need the cookies.
+    visit = Visit({"Accept-Language": market or "en-US"}, RequestsCookieJar())
+    first, fruitless = 1, 0
     while fruitless < PATIENCE:
-        results = parse(web.get(f"{endpoint}/images/async", q=query, first=offset, count=PAGE_LENGTH,
-                                adlt=safe_search, mkt=market, qft=qft or None))
+        results = parse(web.get(f"{endpoint}/images/async", visit, q=query, first=first, count=PAGE_LENGTH,
+                                adlt=safe_search, mkt=market, qft=qft or None, **{"async": 1}))
         # Bing sometimes fobs a script off with one unrelated picture. A lone result counts only as
         # the end of a list, and only if asking again gives the same one.
         doubtful = len(results) == 1 and not (seen and results == previous)
         previous, fruitless = results, fruitless + 1
         if doubtful:
             continue
-        offset += len(results)
+        first += len(results)
         for result in results:
             if result.url not in seen:
                 seen.add(result.url)

@@ -10,8 +10,9 @@ from typing import Counter, Dict, Iterator, List, NamedTuple, Optional, Set
 
 from scraping import likeness
 from scraping.addresses import Result, host_of
+from scraping.failures import Failure, PrivateAddress
 from scraping.folder import Folder
-from scraping.web import Failure, Web
+from scraping.web import Web
 from support import files, machine, progress
 from support.pictures import images
 from support.pictures.errors import BadPicture
@@ -33,6 +34,7 @@ class Downloader:
         self.causes: Counter[str] = collections.Counter()  # of the results that gave no picture
         self.results, self.search_failure = 0, ""
         self._decoders = threading.Semaphore(machine.core_count())  # bounds the memory
+        self.private_hosts: Set[str] = set()
         self._offered: Set[str] = set()
         self._contents, self._looks = set(), likeness.Seen()
         self.saved = 0
@@ -62,6 +64,8 @@ class Downloader:
                 raise Failure("near duplicate")
         except Failure as failure:
             self.causes[str(failure)] += 1
+            if isinstance(failure, PrivateAddress):
+                self.private_hosts.add(failure.host)
             self.folder.record(**row, outcome=str(failure), may_pass=failure.may_pass)
             return
         name = f"images/{digest[:12]}.{_EXTENSIONS[data[:2]]}"

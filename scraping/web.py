@@ -1,39 +1,30 @@
 """One GET, bounded in time, bytes and redirects, polite to its host, and never into private nets."""
 import collections
 import contextlib
+import re
 import socket
 import threading
 import time
-from typing import Any, Collection, Dict, List, Optional, Tuple
+import zlib
+from typing import Any, Collection, Dict, Mapping, NamedTuple, Optional, Tuple
 from urllib.parse import urljoin
 
 import requests
 import urllib3
 from urllib3.util.retry import Retry
 
-from scraping.addresses import host_of, is_public
+from scraping.addresses import host_of
+from scraping.failures import ConnectionFailure, Failure
+from scraping.transfer import Transfer
 from support.version import VERSION
 
 MAX_BYTES = 30 * 10 ** 6
 MAX_REDIRECTS = 5
+MAX_ENCODINGS = 3
+_WINDOW_BITS = {"gzip": 31, "x-gzip": 31, "deflate": 15}  # as zlib names these formats
 MAX_SILENCE = 10  # seconds
 MAX_RETRY_AFTER = 60  # a host that asks for more is left alone until the next run
 RETRY = Retry(total=2, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504))
-
-
-class Failure(Exception):
-    """The message is the cause, in few enough words to count failures by it."""
-
-    def __init__(self, cause: str, may_pass: bool = False) -> None:
-        super().__init__(cause)
-        self.may_pass = may_pass  # so that a second run tries again
-
-
-class ConnectionFailure(Failure):
-    """Unlike a timeout, it is quick enough to try again at once."""
-
-    def __init__(self) -> None:
-        super().__init__("connection failed", may_pass=True)
 
 
 def _is_timeout(error: Optional[BaseException]) -> bool:
@@ -41,62 +32,31 @@ def _is_timeout(error: Optional[BaseException]) -> bool:
     return error is not None and (isinstance(error, socket.timeout) or _is_timeout(error.__context__))
 
 
-class _Transfer(requests.adapters.HTTPAdapter):
-    """Connects only to addresses that it has checked, and cuts the line at the deadline."""
+class Visit(NamedTuple):
+    """What a search's pages share, and downloads do not."""
 
-    def __init__(self, host: str, trusted: bool, seconds: float) -> None:
-        self.host, self.trusted, self.expired = host, trusted, False
-        self._lines: List[socket.socket] = []
-        self._watchdog = threading.Timer(seconds, self._cut)
-        self._watchdog.daemon = True
-        self._watchdog.start()
-        super().__init__()
+    headers: Mapping[str, str] = {}
+    cookies: Optional[requests.cookies.RequestsCookieJar] = None
 
-    def _checked_ips(self) -> List[str]:
-        found = socket.getaddrinfo(self.host, None, type=socket.SOCK_STREAM)
-        ips = [entry[4][0] for entry in found]
-        if not (self.trusted or all(map(is_public, ips))):
-            raise Failure("private address")
-        return ips
 
-    def _connect(self, hosts: List[str], port: int, timeout: float) -> socket.socket:
-        for host in hosts[:4]:
-            try:
-                line = socket.create_connection((host, port), timeout)
-            except OSError:
-                continue
-            self._lines.append(line.dup())  # TLS takes over the original
-            if self.expired:
-                self._cut()
-            return line
-        raise ConnectionError(self.host)
+def _limited(size: int) -> None:
+    if size > MAX_BYTES:
+        raise Failure(f"larger than {MAX_BYTES // 10 ** 6} MB")
 
-    def get_connection(self, url: str, proxies: Any = None) -> Any:
-        pool, transfer = super().get_connection(url, proxies), self
-        if pool.proxy:
-            with contextlib.suppress(socket.gaierror):  # often only the proxy can resolve names
-                self._checked_ips()
 
-        class Connection(pool.ConnectionCls):  # type: ignore
-            def _new_conn(self) -> socket.socket:
-                # To the very addresses that passed, since a second look-up could give others.
-                hosts = [self.host] if pool.proxy else transfer._checked_ips()
-                return transfer._connect(hosts, self.port, self.timeout)
-
-        pool.ConnectionCls = Connection
-        return pool
-
-    def _cut(self) -> None:
-        self.expired = True
-        for line in self._lines:
-            with contextlib.suppress(OSError):
-                line.shutdown(socket.SHUT_RDWR)
-
-    def close(self) -> None:
-        self._watchdog.cancel()
-        super().close()
-        for line in self._lines:
-            line.close()
+def _unpacked(body: bytes, encodings: str) -> bytes:
+    """urllib3 would unpack a small reply to gigabytes before anyone could count them."""
+    layers = [name for name in re.findall(r"[\w-]+", encodings.lower()) if name in _WINDOW_BITS]
+    if len(layers) > MAX_ENCODINGS:
+        raise Failure("packed too many times")
+    for name in reversed(layers):
+        is_bare = name == "deflate" and body[:1] != b"x"  # as some servers send it, with no header
+        try:
+            body = zlib.decompressobj(-15 if is_bare else _WINDOW_BITS[name]).decompress(body, MAX_BYTES + 1)
+        except zlib.error:
+            raise Failure("cannot be unpacked") from None
+        _limited(len(body))
+    return body
 
 
 class Web:
@@ -110,11 +70,11 @@ class Web:
         self._slots: Dict[str, threading.Semaphore] = {}
         self._not_before: Dict[str, float] = collections.defaultdict(float)
 
-    def get(self, url: str, **query: Any) -> bytes:
+    def get(self, url: str, visit: Visit = Visit(), **query: Any) -> bytes:
         retry, redirects = RETRY, 0
         while True:
             try:
-                response, body = self._politely(url, query)
+                response, body = self._politely(url, visit, query)
             except ConnectionFailure:
                 if not retry.total:
                     raise
@@ -134,10 +94,10 @@ class Web:
             else:
                 raise Failure(f"HTTP {status}", may_pass=retry.is_retry("GET", status))
 
-    def _politely(self, url: str, query: Dict[str, Any]) -> Tuple[requests.Response, bytes]:
+    def _politely(self, url: str, visit: Visit, query: Dict[str, Any]) -> Tuple[requests.Response, bytes]:
         try:
-            request = requests.Request("GET", url, {"User-Agent": self.user_agent},
-                                       params=query).prepare()
+            request = requests.Request("GET", url, {"User-Agent": self.user_agent, **visit.headers},
+                                       params=query, cookies=visit.cookies).prepare()
         except (requests.RequestException, ValueError):
             raise Failure("not an http or https address") from None
         host = host_of(request.url or "")
@@ -151,6 +111,8 @@ class Web:
                 raise Failure("HTTP 429", may_pass=True)
             time.sleep(wait)
             response, body = self._transfer(request, host)
+            if visit.cookies is not None:
+                visit.cookies.update(response.cookies)
             with self._lock, contextlib.suppress(urllib3.exceptions.InvalidHeader):
                 asked = time.monotonic() + (RETRY.get_retry_after(response.raw) or 0)
                 self._not_before[host] = max(self._not_before[host], asked)
@@ -161,21 +123,21 @@ class Web:
         # Proxies and certificates come from the environment. A session would add .netrc passwords.
         options = requests.Session().merge_environment_settings(request.url, {}, True, True, None)
         body = bytearray()
-        with contextlib.closing(_Transfer(host, host in self.trusted_hosts, self.seconds)) as transfer:
+        with contextlib.closing(Transfer(host, host in self.trusted_hosts, self.seconds)) as transfer:
             try:
                 with transfer.send(request, timeout=MAX_SILENCE, **options) as response:
                     response.raw.enforce_content_length = True
-                    for chunk in response.iter_content(16384) if response.status_code == 200 else ():
-                        body += chunk
-                        if len(body) > MAX_BYTES:
-                            raise Failure(f"larger than {MAX_BYTES // 10 ** 6} MB")
+                    if response.status_code == 200:
+                        for chunk in response.raw.stream(16384, decode_content=False):
+                            body += chunk
+                            _limited(len(body))
             except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
                 if not (transfer.expired or _is_timeout(error)):
                     raise ConnectionFailure from None
                 raise Failure("timed out", may_pass=True) from None
             if transfer.expired:
                 raise Failure("timed out", may_pass=True)
-        return response, bytes(body)
+        return response, _unpacked(bytes(body), response.headers.get("Content-Encoding", ""))
 
 
 def _redirect_target(response: requests.Response) -> str:

@@ -1,15 +1,17 @@
 """How every command reads its flags, prints, and ends."""
 import argparse
+import errno
 import functools
 import io
 import os
 import signal
+import stat
 import sys
 from pathlib import Path
 from typing import Any, Callable, Optional
 
 from support import ranks
-from support.errors import UserError, is_out_of_memory
+from support.errors import UserError, machine_trouble
 from support.version import VERSION
 
 CONSOLE_COMMANDS = {
@@ -19,7 +21,8 @@ CONSOLE_COMMANDS = {
     "classify.prepare": "cntk-dcgan-classify-prepare", "classify.train": "cntk-dcgan-classify-train",
     "classify.predict": "cntk-dcgan-classify-predict", "reference.export": "cntk-dcgan-export",
     "classify.evaluate": "cntk-dcgan-classify-evaluate",
-    "reference.compare": "cntk-dcgan-compare", "reproduce": "cntk-dcgan-reproduce",
+    "reference.compare": "cntk-dcgan-compare", "reference.check_gpu": "cntk-dcgan-check-gpu",
+    "reproduce": "cntk-dcgan-reproduce",
 }
 
 
@@ -39,12 +42,14 @@ class Parser(argparse.ArgumentParser):
 
     def add_run_flags(self) -> None:
         self.add_seed(default=None)
+        self.add_argument("--init", type=path, metavar="RUN|MODEL",
+                          help="start a new run from these weights, and from that run's settings")
         folder = self.add_mutually_exclusive_group()
         folder.add_argument("--out", type=path, metavar="DIR",
                             help="an empty folder for the run (default: a new one under runs/)")
         folder.add_argument("--resume", type=path, metavar="DIR", help="go on with this run")
         self.add_argument("--checkpoint-every", type=whole(1, 10 ** 9), metavar="N",
-                          help="iterations between checkpoints, beside one every three minutes")
+                          help="iterations between checkpoints, beside one every 3 to 10 minutes")
 
 
 def program(module: str) -> str:
@@ -90,24 +95,29 @@ def note(message: str) -> None:
 
 
 class _Output(io.FileIO):
-    """Outlives its reader, so that `| head` loses none of the work."""
+    """Outlives its reader, so that `| head` or a closed terminal loses none of the work."""
 
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
-            return len(data)
+        except OSError as error:
+            is_hung_up = error.errno == errno.EIO and stat.S_ISCHR(os.fstat(self.fileno()).st_mode)
+            # Results that cannot be written are an error, but notes are not.
+            if error.errno == errno.EPIPE or is_hung_up or self.fileno() == 2:
+                return len(data)
+            raise
 
 
 def report(error: BaseException) -> int:
     """Print the one line, and give the exit status."""
-    message = str(error)
-    if is_out_of_memory(error):
-        message = "out of memory; close other programs, or use a smaller batch or size"
-    elif isinstance(error, OSError) and error.strerror:
-        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    print(f"error: {message}", file=sys.stderr, flush=True)
+    print(f"error: {in_words(error)}", file=sys.stderr, flush=True)
     return 2
+
+
+def in_words(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return machine_trouble(error) or str(error)
 
 
 def command(main: Callable[[], Optional[int]]) -> Callable[[], None]:
@@ -122,7 +132,7 @@ def command(main: Callable[[], Optional[int]]) -> Callable[[], None]:
         try:
             status = main()
         except Exception as error:
-            if not (isinstance(error, (UserError, OSError)) or is_out_of_memory(error)):
+            if not (isinstance(error, (UserError, OSError)) or machine_trouble(error)):
                 raise
             status = report(error)
         sys.exit(status)

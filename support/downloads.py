@@ -1,5 +1,6 @@
 """Pretrained weights: downloaded once into the cache, and checked against a pinned hash."""
 import hashlib
+import os
 from pathlib import Path
 from typing import NamedTuple, Optional
 
@@ -9,12 +10,16 @@ from support.errors import UserError
 
 class Source(NamedTuple):
     name: str
-    url: str
+    place: str  # on Hugging Face
     sha256: str
+
+    @property
+    def url(self) -> str:
+        return f"{(os.environ.get('HF_ENDPOINT') or 'https://huggingface.co').rstrip('/')}/{self.place}"
 
 
 def from_timm(name: str, revision: str, sha256: str) -> Source:
-    return Source(name, f"https://huggingface.co/timm/{name}/resolve/{revision}/model.safetensors", sha256)
+    return Source(name, f"timm/{name}/resolve/{revision}/model.safetensors", sha256)
 
 
 def _cached(source: Source) -> Path:
@@ -29,6 +34,10 @@ def _cached(source: Source) -> Path:
             download = pooch.HTTPDownloader(bar, chunk_size=2 ** 20, timeout=(15, 120))
             return Path(pooch.retrieve(source.url, source.sha256, f"{source.name}-{source.sha256[:12]}",
                                        files.cache_folder("weights"), downloader=download))
+    except requests.HTTPError as error:
+        raise UserError(f"could not download {source.name}: the server answered HTTP "
+                        f"{error.response.status_code} {error.response.reason}; set HF_ENDPOINT to a mirror"
+                        f"{offline}") from None
     except requests.RequestException as error:
         raise UserError(f"could not download {source.name} ({type(error).__name__}); check "
                         f"the network and try again{offline}") from None

@@ -1,4 +1,5 @@
 """Progress bars, and notes beside them."""
+import functools
 import sys
 from typing import Any, Iterable, Optional
 
@@ -28,3 +29,6 @@ def write(message: str) -> None:
         tqdm.write(message, file=sys.stderr)
     else:
         print(message, file=sys.stderr)
+
+
+write_once = functools.lru_cache(maxsize=None)(write)

@@ -3,7 +3,7 @@ import csv
 import io
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterable, Sequence
+from typing import IO, TYPE_CHECKING, Any, Iterable, Sequence, Union
 
 from support import files
 
@@ -29,11 +29,11 @@ def require_replaceable(path: Path, columns: Sequence[str]) -> None:
     files.require_new(path)
 
 
-def read_csv(path: Path, **options: Any) -> Table:
+def read_csv(source: Union[Path, IO[bytes]]) -> Table:
     import pandas  # slow to import, and most commands read no table
 
-    with path.open("rb") as file:
-        return pandas.read_csv(file, float_precision="round_trip", **options)
+    with source.open("rb") if isinstance(source, Path) else source as file:
+        return pandas.read_csv(file, float_precision="round_trip")
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -82,7 +82,7 @@ class Server(socketserver.ThreadingMixIn, HTTPServer):
 
     def play_bing(self, urls, page_length=4, repeat_last=True):
         def answer(handler):
-            first = int(handler.query["first"])
+            first = int(handler.query["first"]) - 1
             past_end = urls[-page_length:] if repeat_last else []
             handler.reply(bing_page(urls[first:first + page_length] or past_end))
         self.host("images/async", answer)

@@ -48,7 +48,7 @@ def test_two_ranks_match_one_process_on_the_same_global_batch(module):
     np.testing.assert_equal(weights(0), weights(1))
     for name, expected in alone.items():
         assert np.abs(weights(0)[name] - expected).mean() < 2e-6  # a step is 1e-4 or more
-    for column in ("G_loss", "D_loss"):
+    for column in tables.read_csv(Path("one/dcgan.csv")):  # the penalty's too
         losses = (tables.read_csv(Path(name, "dcgan.csv"))[column].values for name in ("two", "one"))
         assert_close(*losses, 1e-3)
     assert said.out.count("Done") == 1 and [line[:6] for line in said.err.splitlines()] == ["Preset"]
@@ -73,6 +73,27 @@ def test_the_classifier_with_a_last_batch_of_one(lenet_flags):
     run("spy", "classify.train", "--resume", "run", "--epochs", 4, prefix=MPIEXEC)
     np.testing.assert_equal(weights(0), weights(1))
     assert row_count(Path("run/classify.csv")) == 4
+
+
+def test_rank_0_alone_validates_and_decides_the_rate(lenet_flags):
+    Path("other_cpu.py").write_text(
+        "import cntk_common.preflight\nfrom classify import trainer\nfrom support import ranks\n"
+        "losses = iter([1, 2, 3] if ranks.is_writer() else [3, 2, 1])\n"
+        "trainer.loss_and_accuracy = lambda *_: (next(losses), 0.5)\n" + SPY)
+    run("other_cpu", "classify.train", *lenet_flags, "--epochs", 3, "--out", "run", prefix=MPIEXEC)
+    np.testing.assert_equal(weights(0), weights(1))
+    assert tables.read_csv(Path("run/classify.csv")).learning_rate.tolist() == [0.003, 0.003, 0.0027]
+
+
+@pytest.mark.parametrize("to, number, status", [
+    ("rank", signal.SIGTERM, 143), ("mpiexec", signal.SIGUSR1, 138), ("mpiexec", signal.SIGINT, 1)])
+def test_a_stop_says_how_to_go_on(to, number, status):
+    job = start("spy", "dcgan_training", *TINY, "--iterations", 10 ** 6, "--out", "run", prefix=MPIEXEC)
+    wait_until(lambda: row_count(Path("run/dcgan.csv")) > 2, job)
+    os.kill(job.pid if to == "mpiexec" else int(Path("pid1").read_text()), number)
+    assert "To go on: mpiexec -n 2 python dcgan_training.py --resume run" in finish(job, status).err
+    if status != 1:  # which is mpiexec's own, after it has killed the ranks
+        assert int(max(Path("run/checkpoint").iterdir()).stem) == row_count(Path("run/dcgan.csv"))
 
 
 def test_ranks_are_not_left_on_one_core_each():

@@ -51,6 +51,23 @@ def test_the_ports_history_comes_back_from_its_checkpoint():
     assert_goes_on_alike("port", "dcgan.csv")
 
 
+def test_a_csv_that_a_spreadsheet_saved_is_taken_back_and_a_gap_is_named():
+    history = Path("article/dcgan.csv")
+    history.write_text(history.read_text().replace(",", ";").replace(".", ","), "utf-16")
+    run("dcgan_training.py", "--resume", "article", "--iterations", 4)
+    assert_goes_on_alike("article", "dcgan.csv")
+    Path("stable/dcgan.csv").write_text("step,G_loss,D_loss\n1,0.7,1.4\n")
+    assert "lacks 1 of its first 2 rows" in run("dcgan_training.py", "--resume", "stable").err
+
+
+@pytest.mark.parametrize("name, module", [("article", "dcgan_training.py"), ("lenet", "classify.train")])
+def test_an_edited_step_is_refused(name, module):
+    record = stored(name)
+    record["settings"]["learning_rate"] *= 2
+    Path(name, "settings.json").write_text(json.dumps(record))
+    assert "says learning_rate" in refused(module, "--resume", name)
+
+
 def test_a_file_that_the_release_refused_does_not_end_its_run():
     Path("pets/unended.jpg").write_bytes(encoded(picture(0))[:-2])
     assert "pictures differ" in refused("dcgan_training.py", "--resume", "article", "--iterations", 3)

@@ -17,6 +17,7 @@ from support.errors import UserError
 from support.pictures import sheets
 from tests.helpers import peer, picture, picture_folder, refused, run, save
 from tests.mock_web import Server
+from tests.peers.oracles import squeezenet
 
 
 def clouds(seed, n=40, m=30, d=6):
@@ -204,9 +205,11 @@ def test_only_a_whole_download_is_cached(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     data = os.urandom(5000)
     with Server() as server:
-        source = downloads.Source("net", f"{server.url}/net", hashlib.sha256(data).hexdigest())
+        monkeypatch.setenv("HF_ENDPOINT", f"{server.url}/")
+        assert squeezenet.WEIGHTS.url.startswith(f"{server.url}/onnxmodelzoo/")
+        source = downloads.Source("net", "net", hashlib.sha256(data).hexdigest())
         for answer, words in [(lambda h: h.reply(data[:99], Content_Length=5000), "cut off"),
-                              (lambda h: h.reply(b"", 404), "could not download")]:
+                              (lambda h: h.reply(b"", 404), "answered HTTP 404 Not Found")]:
             server.host("net", answer)
             with pytest.raises(UserError, match=words):
                 downloads.fetch(source)

@@ -1,8 +1,11 @@
 """The scraper, against servers on loopback only."""
 import csv
+import gzip
 import json
 import os
 import time
+import tracemalloc
+import zlib
 from pathlib import Path
 
 import cv2
@@ -13,7 +16,8 @@ from hypothesis import given, strategies
 from PIL import Image
 
 from scraping import addresses, bing, commons, faces
-from scraping.web import Failure, Web
+from scraping.failures import Failure
+from scraping.web import Web
 from support.pictures import images, listing
 from tests.helpers import TINY, contents, finish, picture, portrait, refused, run, save, start, wait_until
 from tests.mock_web import Server, bing_page, encoded
@@ -53,9 +57,10 @@ def test_from_a_search_to_training(server):
                   "ja-JP",
                   query=query.encode(), env={"LC_ALL": "C"})
     first, second = server.asked("/images/async")
-    assert first.query == {"q": query, "first": "0", "count": "35", "adlt": "strict", "mkt": "ja-JP",
-                           "qft": " filterui:face-face filterui:license-L1"}
-    assert second.query["first"] == "4" and first.headers["User-Agent"].startswith("cntk-dcgan-bot/")
+    assert first.query == {"q": query, "first": "1", "count": "35", "adlt": "strict", "mkt": "ja-JP",
+                           "async": "1", "qft": " filterui:face-face filterui:license-L1"}
+    assert first.headers["Accept-Language"] == "ja-JP"
+    assert second.query["first"] == "5" and first.headers["User-Agent"].startswith("cntk-dcgan-bot/")
     assert "6 pictures saved" in said.out and [p.suffix for p in Path("out/images").iterdir()] == [".png"] * 6
     assert all(row["page"] == row["url"] + ".html" and len(row["sha256"]) == 64 for row in manifest())
 
@@ -246,11 +251,54 @@ def test_a_dropped_connection_is_tried_again_and_a_silent_host_is_not(server, we
         assert len(server.asked(f"/{name}")) == 1
 
 
-def test_hosts_in_a_list_are_trusted_and_repeats_dropped(server):
+def test_a_private_host_in_a_list_is_refused_until_it_is_named(server):
     urls = hosted(server, 3)
     Path("urls.txt").write_text("\n".join(urls + urls[:1]))
-    said = run("scraping", "--urls", "urls.txt", "--out", "out").out
+    said = run("scraping", "--urls", "urls.txt", "--out", "out", status=2).out
+    assert "3 private address" in said and "--allow-host 127.0.0.1" in said and not server.requests
+    said = run("scraping", "--urls", "urls.txt", "--out", "out", "--allow-host", "127.0.0.1").out
     assert "3 pictures saved" in said and "1 repeated address" in said and len(server.requests) == 3
+
+
+def test_a_packed_reply_is_unpacked_only_as_far_as_the_limit(server):
+    web, packer = Web({"127.0.0.1"}, seconds=20, per_host=1), zlib.compressobj(wbits=31)
+    for name, packed in [("gzip", gzip.compress(b"fine")), ("deflate", zlib.compress(b"fine")),
+                         ("deflate, GZIP", gzip.compress(zlib.compress(b"fine")[2:-4]))]:
+        assert web.get(server.host("x", lambda h: h.reply(packed, Content_Encoding=name))) == b"fine"
+    bomb = gzip.compress(b"".join(packer.compress(bytes(10 ** 7)) for _ in range(30)) + packer.flush())
+    tracemalloc.start()
+    try:
+        with pytest.raises(Failure, match="larger than 30 MB"):
+            web.get(server.host("bomb", lambda h: h.reply(bomb, Content_Encoding="gzip, gzip")))
+        assert tracemalloc.get_traced_memory()[1] < 10 ** 8  # of the 300 MB that it holds
+    finally:
+        tracemalloc.stop()
+
+
+def test_bings_cookies_go_to_its_later_pages_and_not_to_pictures(server, web):
+    def answer(handler):
+        page = ["a", "b"] if handler.headers["Cookie"] != "MUID=1" else ["c", "d"]
+        handler.reply(bing_page(page), Set_Cookie="MUID=1; Path=/")
+
+    server.host("images/async", answer)
+    assert [result.url for result in bing.search(web, server.url, "q")] == list("abcd")
+    web.get(server.host("picture", b""))
+    assert "Cookie" not in server.requests[-1].headers
+
+
+def test_commons_is_asked_for_a_standard_thumbnail_that_fits(server, web):
+    widths = {"File:A": 4000, "File:B": 1280, "File:C": 961, "File:D": 400}
+
+    def answer(handler):
+        asked = int(handler.query["iiurlwidth"])
+        pages = [{"title": title, "imageinfo": [{
+            "width": widths[title], "thumburl": f"{title}/{asked if asked < widths[title] else 'original'}"}]}
+            for title in handler.query.get("titles", "|".join(widths)).split("|")]
+        handler.reply(json.dumps({"query": {"pages": pages}}).encode())
+
+    server.host("w/api.php", answer)
+    found = [result.url for result in commons.search(web, server.url, "q")]
+    assert found == ["File:A/1280", "File:B/960", "File:C/960", "File:D/330"] and len(server.requests) == 3
 
 
 def test_own_photos_sideways_and_large_and_weeding():

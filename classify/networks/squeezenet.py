@@ -12,8 +12,8 @@ from support.errors import UserError
 
 WEIGHTS = downloads.Source(
     "squeezenet1.1-7.onnx",
-    "https://github.com/onnx/models/raw/main/validated/vision/classification/squeezenet/model/"
-    "squeezenet1.1-7.onnx", "1eeff551a67ae8d565ca33b572fc4b66e3ef357b0eb2863bb9ff47a918cc4088")
+    "onnxmodelzoo/squeezenet1.1-7/resolve/61e525224ad479521059f4586bcacf50ad3627ca/squeezenet1.1-7.onnx",
+    "1eeff551a67ae8d565ca33b572fc4b66e3ef357b0eb2863bb9ff47a918cc4088")
 SQUEEZES = (16, 16, 32, 32, 48, 48, 64, 64)  # each fire module then expands to eight times as many
 POOLED_BEFORE = (0, 2, 4)
 

@@ -11,7 +11,7 @@ from reference.fixture import Tensors
 from reference.pytorch.games import Dcgan, build
 from reference.pytorch.networks import load, named_tensors, to_numpy
 from reference.pytorch.optimiser import CntkAdam
-from support import cli, files
+from support import cli, files, locks
 
 
 def batch(prefix: str, inputs: Tensors) -> Dict[str, torch.Tensor]:
@@ -76,8 +76,8 @@ def main() -> None:
     arguments = flags.parse_args()
     files.require_empty(arguments.out)
     results = replay(arguments.fixture)
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    fixture.write(arguments.out / fixture.RESULTS, results)
+    with locks.filling(arguments.out):
+        fixture.write(arguments.out / fixture.RESULTS, results)
     print(arguments.out / fixture.RESULTS)
 
 

@@ -1,24 +1,30 @@
 """Train with the PyTorch port, for GPUs too new for CNTK. dcgan.generate and inception_score take
 the run's folder. Flags, presets, data order and noise are those of the CNTK trainers."""
+import io
+import zipfile
 from pathlib import Path
-from typing import IO, Dict, Mapping, Optional
+from typing import Any, Dict, Mapping, Optional, Tuple
 
 import numpy as np
 import torch
 
 from dcgan import flags, weights_file
 from dcgan.data import Draws
+from dcgan.outputs import GanOutputs
 from dcgan.previews import statistics_noise
 from dcgan.recipes import DCGAN_PRESETS, GRADIENT_PENALTY_PRESETS, Settings
-from dcgan.trainer import GanTrainer
+from dcgan.trainer import GanTrainer, Weights
 from reference.pytorch import games
-from reference.pytorch.networks import named_tensors, to_numpy
-from support import cli, files, tables
+from reference.pytorch.device import device_for
+from reference.pytorch.networks import load, named_tensors, to_numpy
+from support import cli, files
 from support.errors import UserError
 from support.runs import checkpoints, loop
-from support.runs.trainer import Figures
+from support.runs.history import History
+from support.runs.trainer import Figures, Outputs
 
 FORMAT = 2  # of a checkpoint
+STATE = "pytorch.pt"
 STATEFUL = ("G", "D", "G_optimiser", "D_optimiser")
 COMMAND = flags.Command("pytorch", "reference.pytorch.train", DCGAN_PRESETS, recommended="article")
 PRESETS: Dict[str, Mapping[str, Settings]] = {
@@ -26,6 +32,8 @@ PRESETS: Dict[str, Mapping[str, Settings]] = {
 
 
 class TorchTrainer(GanTrainer):
+    model_ending = ".npz"
+
     def __init__(self, command: flags.Command, settings: Settings, device: str) -> None:
         super().__init__(command, settings, f"PyTorch, {device}")
         torch.manual_seed(settings.seed)
@@ -34,23 +42,42 @@ class TorchTrainer(GanTrainer):
     def iteration(self, draws: Draws) -> Figures:
         return self.gan.iteration(draws)
 
-    def save(self, file: IO[bytes], step: int) -> None:
+    def save(self, archive: zipfile.ZipFile, step: int) -> None:
         for tensor in (*self.gan.G.parameters(), *self.gan.D.parameters()):
             checkpoints.require_finite(to_numpy(tensor), step)
         state = {name: getattr(self.gan, name).state_dict() for name in STATEFUL}
-        torch.save({"format": FORMAT, "step": step, **state}, file)
+        with archive.open(STATE, "w", force_zip64=True) as member:
+            torch.save({"format": FORMAT, "step": step, **state}, member)
 
-    def restore(self, path: Path) -> int:
-        state = torch.load(path, map_location=self.gan.device)
+    def restore(self, archive: zipfile.ZipFile) -> int:
+        path = Path(str(archive.filename))
+        # In format 1, the whole checkpoint is PyTorch's file, with the history in place of the step.
+        source = io.BytesIO(archive.read(STATE)) if STATE in archive.namelist() else path
+        state = torch.load(source, map_location=self.gan.device)
         files.require_format(path, state["format"], FORMAT)
         for name in STATEFUL:
             getattr(self.gan, name).load_state_dict(state[name])
-        if state["format"] > 1:
-            return state["step"]
-        # Format 1 holds the history itself, and the CSV beside it may lag behind.
-        rows = ([row[name] for name in self.columns] for row in state["rows"])
-        tables.write_csv(path.parent.parent / self.history_file, self.columns, rows)
-        return len(state["rows"])
+        return state["step"] if "step" in state else len(state["rows"])
+
+    def recover(self, archive: zipfile.ZipFile) -> Tuple[Optional[bytes], Dict[str, Any]]:
+        history = History(Path(self.history_file), self.columns, None)
+        for row in torch.load(archive.filename, map_location="cpu")["rows"]:
+            history.add(row)
+        return history.content, {"learning_rate": self.gan.G_optimiser.param_groups[0]["lr"]}
+
+    def earlier_weights(self, source: Path) -> Tuple[Weights, Optional[Weights]]:
+        G = source / weights_file.NAME if source.is_dir() else source
+        D = source / weights_file.DISCRIMINATOR_NAME
+        if not weights_file.holds_generator(G) or (source / "dcgan_generator.model").exists():
+            raise UserError(f"the port cannot read {source}; give one of its own runs, or a file from "
+                            "dcgan.generate --npz")
+        return weights_file.read(G), weights_file.read(D) if D.exists() else None
+
+    def weights(self, role: str) -> Weights:
+        return {name: to_numpy(tensor) for name, tensor in named_tensors(getattr(self.gan, role)).items()}
+
+    def set_weights(self, role: str, weights: Weights) -> None:
+        load(getattr(self.gan, role), weights)
 
     def _fit_statistics(self) -> None:
         torch.optim.swa_utils.update_bn(self.gan.tensor(statistics_noise(self.settings)), self.gan.G)
@@ -62,18 +89,15 @@ class TorchTrainer(GanTrainer):
         self.gan.G.train()
         return to_numpy(pictures)
 
-    def save_models(self, folder: Path, step: int) -> None:
+    def save_generator(self, path: Path, step: int) -> None:
         self._fit_statistics()
-        weights_file.write(folder / weights_file.NAME,
-                           {name: to_numpy(tensor) for name, tensor in named_tensors(self.gan.G).items()})
+        weights_file.write(path, self.weights("G"))
 
+    def save_discriminator(self, path: Path, step: int) -> None:
+        weights_file.write(path, self.weights("D"))
 
-def choose_device(wish: str) -> str:
-    on_gpu = wish != "cpu" and torch.cuda.is_available()
-    if wish == "gpu" and not on_gpu:
-        raise UserError("this PyTorch sees no GPU; install its CUDA build, or use --device cpu")
-    torch.backends.cudnn.allow_tf32 = False  # the recipe is in float32
-    return "cuda" if on_gpu else "cpu"
+    def outputs(self, folder: Path, done: int) -> Outputs:
+        return GanOutputs(self, folder, done)
 
 
 @cli.command
@@ -83,7 +107,7 @@ def main() -> Optional[int]:
     flags.add_penalty_flags(parser)
     parser.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
     arguments = parser.parse_args()
-    device = choose_device(arguments.device)
+    device = device_for(arguments.device)
 
     command = COMMAND._replace(presets=PRESETS[arguments.trainer or "dcgan"])
     run, settings = flags.open_run(command, arguments)

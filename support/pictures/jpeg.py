@@ -2,7 +2,7 @@
 import io
 import itertools
 import re
-from typing import Tuple
+from typing import Set, Tuple
 
 import numpy as np
 from PIL import Image
@@ -28,7 +28,7 @@ def picture_and_exif(data: bytes) -> Tuple[bytes, bytes]:
 
 def _has_every_scan(data: bytes, components: int) -> bool:
     """A progressive file that is cut off between two scans decodes too, only more coarsely."""
-    finished = set()
+    finished: Set[Tuple[int, int]] = set()
     for scan in re.finditer(b"\xff\xda\0[\x08-\x0e](?=(.{6,12}))", data, re.DOTALL):
         count, *rest = scan.group(1)
         first, last, bits = [*rest[2 * count:], 0, 0, 1][:3]

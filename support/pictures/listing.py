@@ -14,7 +14,7 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found", "$re
 SCRAPER_SETTINGS, MIRROR, ORIGINS = "scraping.json", "-mirror.png", "origins.csv"
 GRID, INTERPOLATION = "grid.png", "interpolation.gif"
 _GENERATED = re.compile(r"\d{6}\.png")
-_OUR_SHEET = re.compile(r"neighbours-\d{3}\.png")
+_OUR_SHEET = re.compile(r"(neighbours|snapshots)-\d{3}\.(png|csv)")
 _RUN_CONTENTS = ("checkpoint", "dcgan.csv", "classify.csv")
 
 
@@ -27,6 +27,11 @@ def natural_order(path: Union[Path, bytes]) -> List[Any]:
 def is_our_mirror(path: Path) -> bool:
     """As the scraper names them."""
     return bool(re.fullmatch(r"[0-9a-f]{12}-\d+" + re.escape(MIRROR), path.name))
+
+
+def name_within(source: Path, path: Path) -> str:
+    """Of a file in a folder or a map. It stays the same when the data moves."""
+    return cli.as_text(os.path.relpath(path, source if source.is_dir() else source.parent))
 
 
 def is_run(folder: Path) -> bool:

@@ -2,7 +2,8 @@
 import hashlib
 import os
 import tempfile
-from typing import Any, Iterable, List, Tuple
+import zlib
+from typing import Any, Dict, Iterable, List, Sequence, Tuple
 
 import numpy as np
 
@@ -15,10 +16,11 @@ class ArrayStore:
         self._folder = os.environ.get("TMPDIR") or "/var/tmp"
         self._file = tempfile.TemporaryFile(dir=self._folder)
         self._places: List[Tuple[int, int, Any, Tuple[int, ...]]] = []  # offset, bytes, type, shape
+        self._names: List[str] = []
         for array in arrays:
             self.append(array)
 
-    def append(self, array: np.ndarray) -> None:
+    def append(self, array: np.ndarray, name: str = "") -> None:
         data, offset = array.tobytes(), self._file.tell()
         try:
             self._file.write(data)
@@ -27,10 +29,12 @@ class ArrayStore:
             raise OSError(error.errno, f"{error.strerror}; set TMPDIR to a folder with room for "
                           "the decoded pictures", self._folder) from None
         self._places.append((offset, len(data), array.dtype, array.shape))
+        self._names.append(name)
 
-    def keep(self, indices: Iterable[int]) -> None:
+    def keep(self, indices: Sequence[int]) -> None:
         """Only these, in this order."""
         self._places = [self._places[index] for index in indices]
+        self._names = [self._names[index] for index in indices]
 
     def __len__(self) -> int:
         return len(self._places)
@@ -41,6 +45,11 @@ class ArrayStore:
 
     def take(self, indices: Iterable[int]) -> np.ndarray:
         return np.stack([self[index] for index in indices])
+
+    @property
+    def checksums(self) -> Dict[str, int]:
+        """By name, to say which pictures changed when the fingerprint has."""
+        return {name: zlib.crc32(self[index]) for index, name in enumerate(self._names) if name}
 
     @property
     def fingerprint(self) -> str:

@@ -1,35 +1,29 @@
-"""Which checkpoints a run keeps, and when it writes one. What is inside is the trainer's affair."""
+"""A run's checkpoints: ZIP files of the trainer's state, with the history and the settings so far."""
 import errno
-import time
+import json
+import shlex
 import zipfile
 import zlib
+from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any, Callable, List, Optional, TypeVar
+from typing import Any, List, Mapping, NamedTuple, Optional
 
 import numpy as np
 
 from support import cli, files
-from support.errors import UserError, is_out_of_memory
+from support.errors import UserError, machine_trouble
+from support.runs.trainer import Trainer
 
-Loaded = TypeVar("Loaded")
 KEPT = 2
-SECONDS_BETWEEN = 180
+_HISTORY, _SETTINGS = "history.csv", "settings.json"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, ValueError, NotImplementedError,
            RuntimeError, OSError)
 
 
-class Schedule:
-    """By time, and every so many steps if the user asks for that."""
-
-    def __init__(self, every: Optional[int]) -> None:
-        self._every, self._last = every, time.monotonic()
-
-    def is_due(self, step: int) -> bool:
-        is_counted = bool(self._every and step % self._every == 0)
-        return is_counted or time.monotonic() - self._last > SECONDS_BETWEEN
-
-    def restart(self) -> None:
-        self._last = time.monotonic()
+class Restored(NamedTuple):
+    step: int
+    history: Optional[bytes]  # release 1.0.0 kept neither of these
+    settings: Mapping[str, Any]
 
 
 def require_finite(values: Any, step: int) -> None:
@@ -39,34 +33,46 @@ def require_finite(values: Any, step: int) -> None:
 
 
 def _newest_first(run: Path) -> List[Path]:
-    return sorted(run.glob("checkpoint/[0-9]*.zip"), reverse=True)
+    """Only those that we named. Anything else in the folder is the user's."""
+    return sorted(run.glob(f"checkpoint/{'[0-9]' * 10}.zip"), reverse=True)
 
 
-def write_newest(run: Path, step: int, write: Callable[[IO[bytes]], None]) -> None:
+def write(run: Path, trainer: Trainer, step: int, history: bytes) -> int:
+    """Gives its size."""
     path = run / "checkpoint" / f"{step:010}.zip"
-    with files.atomic(path) as file:
-        write(file)
+    path.parent.mkdir(exist_ok=True)
+    with files.atomic(path) as file, zipfile.ZipFile(file, "w") as archive:
+        trainer.save(archive, step)
+        archive.writestr(_HISTORY, history)
+        archive.writestr(_SETTINGS, json.dumps(asdict(trainer.settings)))
     kept = [other for other in _newest_first(run) if other <= path][:KEPT]  # later ones are damaged
     for other in set(_newest_first(run)) - set(kept):
         other.unlink()
+    return path.stat().st_size
 
 
-def load_newest(run: Path, load: Callable[[Path], Loaded]) -> Optional[Loaded]:
-    """From the newest sound checkpoint; None if the run was stopped before its first."""
+def _restore(path: Path, trainer: Trainer) -> Restored:
+    with zipfile.ZipFile(str(path)) as archive:
+        if archive.testzip():  # CNTK and PyTorch would both load damaged weights silently
+            raise zipfile.BadZipFile
+        step = trainer.restore(archive)
+        if _HISTORY not in archive.namelist():
+            return Restored(step, *trainer.recover(archive))
+        return Restored(step, archive.read(_HISTORY), json.loads(archive.read(_SETTINGS)))
+
+
+def restore_newest(run: Path, trainer: Trainer) -> Optional[Restored]:
+    """From the newest sound checkpoint; None if the run has none."""
     candidates = _newest_first(run)
     for path in candidates:
         try:
-            with zipfile.ZipFile(str(path)) as archive:
-                if archive.testzip():  # CNTK and PyTorch would both load damaged weights silently
-                    raise zipfile.BadZipFile
-            return load(path)
+            return _restore(path, trainer)
         except _DAMAGE as error:
-            code = getattr(error, "errno", None)
-            if is_out_of_memory(error) or code not in (None, errno.EINVAL, errno.EIO):
-                raise  # the machine's trouble, which is no reason to give up a checkpoint
+            if machine_trouble(error) or getattr(error, "errno", None) not in (None, errno.EINVAL, errno.EIO):
+                raise  # no reason to give up a checkpoint
             if path != candidates[-1]:
                 cli.note(f"{path} is damaged; trying the checkpoint before it")
     if candidates:
-        raise UserError(f"every checkpoint of {run} is damaged; restore one from a backup, or "
-                        "remove them to start this run again")
+        raise UserError(f"every checkpoint of {run} is damaged; restore one from a backup, or start a new "
+                        f"run from its models with --init {shlex.quote(str(run))}")
     return None

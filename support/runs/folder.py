@@ -1,6 +1,7 @@
 """A run's folder: its one owner, and the settings that it was started with."""
 import dataclasses
 import itertools
+import math
 import platform
 import shlex
 import sys
@@ -10,10 +11,12 @@ from typing import Any, Callable, Dict, Mapping, Optional
 from support import cli, files, locks, ranks
 from support.errors import UserError
 from support.pictures import listing
-from support.runs.trainer import Data
+from support.runs import data as run_data
+from support.runs.data import Data
 from support.version import VERSION
 
 FORMAT = 2
+CHANGEABLE = ("data", "weights", "checkpoint_every", "iterations", "epochs")  # on --resume
 
 
 class Run:
@@ -48,47 +51,51 @@ class Run:
         return self._chosen
 
     @property
-    def command_to_resume(self) -> str:
-        return f"{self._program} --resume {shlex.quote(str(self.folder))}"
+    def has_begun(self) -> bool:
+        return self._lock is not None
 
-    def resumed_settings(self, read: Callable[[Mapping[str, Any]], Any], flags: Mapping[str, Any],
-                         *changeable: str) -> Any:
-        """What `read` makes of the record. Of the `flags` given, only the `changeable` may differ."""
+    @property
+    def command_to_resume(self) -> str:
+        launcher = f"mpiexec -n {ranks.count()} " if ranks.count() > 1 else ""
+        return f"{launcher}{self._program} --resume {shlex.quote(str(self.folder))}"
+
+    @property
+    def _instead(self) -> str:
+        return f"start a new run from this one with --init {shlex.quote(str(self.folder))}"
+
+    def require_unedited(self, settings: Any, when_saved: Mapping[str, Any]) -> None:
+        """A checkpoint's own step would silently win over one that was typed into settings.json."""
+        for name, had in when_saved.items():
+            now = getattr(settings, name, had)
+            is_same = math.isclose(now, had, rel_tol=1e-6) if type(now) is type(had) is float else now == had
+            if name not in CHANGEABLE and not is_same:
+                raise UserError(f"settings.json says {name} {now}, and this run was trained with {had}; "
+                                f"put that back, or {self._instead}")
+
+    def require_untrained(self) -> None:
+        """For a run with no checkpoint, which would begin again."""
+        if any(self.folder.glob("*.model")) or any(self.folder.glob("*.npz")):
+            raise UserError(f"{self.folder} has a trained model but no checkpoint, so it cannot go on; "
+                            f"{self._instead}")
+
+    def resumed_settings(self, read: Callable[[Mapping[str, Any]], Any], flags: Mapping[str, Any]) -> Any:
+        """What `read` makes of the record. Of the `flags` given, only the `CHANGEABLE` may differ."""
         try:
             stored = read(self.record)
         except (KeyError, TypeError):
             raise UserError(f"{self.folder / 'settings.json'} is damaged") from None
+        if "init" in flags:
+            raise UserError("--init starts a new run and --resume goes on with one; give one of them")
         for name, value in flags.items():
             had = getattr(stored, name, None)
-            if name not in ("data", "checkpoint_every", *changeable) and value != had:
+            if name not in CHANGEABLE and value != had:
                 setting = f"no {cli.flag(name)}" if had is None else f"{cli.flag(name)} {had}"
                 raise UserError(f"this run has {setting}, which cannot change on --resume; "
-                                "leave the flag out")
+                                f"leave the flag out, or {self._instead}")
         settings = dataclasses.replace(stored, **flags)
         if settings.data and not Path(settings.data).exists():
             raise UserError(f"this run's data is not at {settings.data}; add --data with its place")
         return settings
-
-    def _is_data_untouched(self, source: Optional[str]) -> bool:
-        """At the same place, with nothing there newer than this run's settings."""
-        if not source or source != self.record["settings"]["data"]:
-            return False
-        pictures = listing.training_files(Path(source))
-        places = {Path(source), *pictures, *(picture.parent for picture in pictures)}
-        begun = (self.folder / "settings.json").stat().st_mtime
-        return all(place.exists() and place.stat().st_mtime <= begun for place in places)
-
-    def require_same_data(self, data: Data, source: Optional[str]) -> None:
-        if not self.is_resumed or self.record["data"]["fingerprint"] == data.fingerprint:
-            return
-        before = self.record["data"]["pictures"]
-        # Release 1.0.0, which wrote format 1, refused some sound files and misread others.
-        if self.record["format"] == 1 and self._is_data_untouched(source):
-            cli.note(f"This release reads some of the files otherwise than the one that began this run. "
-                     f"Going on with its {data.pictures} pictures, in place of {before}.")
-            return
-        raise UserError(f"the pictures differ from the {before} that this run began with; point --data at "
-                        "those, or start a new run")
 
     def begin(self, settings: Any, data: Data, device: str) -> None:
         if not self.is_resumed:
@@ -105,6 +112,7 @@ class Run:
                          **{name: sys.modules[name].__version__.strip()
                             for name in ("cntk", "torch", "numpy", "cv2") if name in sys.modules}}})
         (self.folder / "checkpoint").mkdir(exist_ok=True)
+        run_data.write(self.folder, data)
 
 
 def _next_numbered(trainer: str) -> Path:
@@ -117,6 +125,16 @@ def _next_numbered(trainer: str) -> Path:
         except FileExistsError:
             continue
     return folder
+
+
+def record_near(source: Path) -> Optional[Dict[str, Any]]:
+    """The settings.json of a run, or of the run that a model or a snapshot lies in."""
+    if not source.exists():
+        raise UserError(f"{source} does not exist; give --init a run or a model")
+    for folder in [source] if source.is_dir() else [source.parent, source.parent.parent]:
+        if listing.is_run(folder):
+            return files.read_json(folder / "settings.json", FORMAT)
+    return None
 
 
 def given_flags(arguments: Any, *kinds: Any) -> Dict[str, Any]:

@@ -1,74 +1,127 @@
 """The steps of a run, for every trainer."""
+import contextlib
+import functools
 import math
-from typing import Iterator, List, Optional, Tuple
+import os
+from pathlib import Path
+from typing import Iterator, List, NamedTuple, Optional
 
 from support import cli, progress, ranks
 from support.errors import UserError
-from support.runs import checkpoints, stopping
+from support.runs import checkpoints, data, stopping
+from support.runs.checkpoints import Restored
 from support.runs.folder import Run
 from support.runs.forecast import Forecast
 from support.runs.history import History
-from support.runs.trainer import Figures, Trainer
+from support.runs.schedule import Schedule
+from support.runs.trainer import Drawing, Figures, Outputs, Trainer
 from support.threads import map_ahead
+
+
+class Step(NamedTuple):
+    number: int
+    figures: Figures
+    stop_signal: int  # 0 unless some rank was asked to stop
 
 
 def train(run: Run, trainer: Trainer) -> Optional[int]:
     """Gives the exit status."""
-    run.require_same_data(trainer.data, trainer.settings.data)
-    done = (checkpoints.load_newest(run.folder, trainer.restore) if run.is_resumed else None) or 0
-    last = trainer.units * trainer.steps_per_unit
-    if done > last:
-        raise UserError(f"this run has reached {trainer.unit} {math.ceil(done / trainer.steps_per_unit)}; "
-                        f"--{trainer.unit}s counts from its start")
+    start = _starting_point(run, trainer)
     trainer.get_ready()
-
-    with stopping.signals_noted() as signals:
+    with stopping.signals_noted(lambda: _say_how_to_go_on(run)) as signals:
+        steps = _steps(trainer, start.step, signals)
         if ranks.is_writer():
-            return _lead(run, trainer, done, last, signals)
-        for _ in _steps(trainer, done, last):  # until rank 0 ends the job, if it is asked to stop
+            return _lead(run, trainer, start, steps)
+        for _ in steps:
             pass
         trainer.finish()
         return None
 
 
-def _steps(trainer: Trainer, done: int, last: int) -> Iterator[Tuple[int, Figures]]:
-    steps = range(done + 1, last + 1)
-    for step, inputs in zip(steps, map_ahead(trainer.prepare, steps, threads=1)):
+def _say_how_to_go_on(run: Run) -> None:
+    """At once, since an mpiexec that is itself stopped kills its ranks a second later."""
+    if ranks.count() > 1 and ranks.is_writer() and run.has_begun:
+        with contextlib.suppress(OSError):  # not `print`, which this signal may have interrupted
+            os.write(2, os.fsencode(f"Stopping. To go on: {run.command_to_resume}\n"))
+
+
+def _starting_point(run: Run, trainer: Trainer) -> Restored:
+    if run.is_resumed:
+        data.require_same(run.folder, run.record, trainer.data, trainer.settings.data)
+        restored = checkpoints.restore_newest(run.folder, trainer)
+        if restored:
+            run.require_unedited(trainer.settings, restored.settings)
+            if restored.step > trainer.last_step:
+                reached = math.ceil(restored.step / trainer.steps_per_unit)
+                raise UserError(f"this run has reached {trainer.unit} {reached}; --{trainer.unit}s counts "
+                                "from its start")
+            return restored
+        run.require_untrained()
+    if trainer.settings.init:
+        trainer.start_from(Path(trainer.settings.init))
+    return Restored(0, None, {})
+
+
+def _steps(trainer: Trainer, done: int, signals: List[int]) -> Iterator[Step]:
+    """Until the last, or until one after which all ranks have heard of a signal."""
+    numbers = range(done + 1, trainer.last_step + 1)
+    for number, inputs in zip(numbers, map_ahead(trainer.prepare, numbers, threads=1)):
         figures = trainer.learn(inputs)
-        checkpoints.require_finite(list(figures.values()), step)
-        yield step, figures
+        checkpoints.require_finite(list(figures.values()), number)
+        stop_signal = trainer.largest_of_ranks(signals[0] if signals else 0)
+        yield Step(number, figures, stop_signal)
+        if stop_signal:
+            return
 
 
-def _lead(run: Run, trainer: Trainer, done: int, last: int, signals: List[int]) -> Optional[int]:
+def _draw(*drawings: Drawing) -> None:
+    """A figure must never stop a training, whatever is wrong with it."""
+    for drawing in drawings:
+        try:
+            drawing()
+        except Exception as error:
+            reason = cli.in_words(error).strip().partition("\n")[0]
+            progress.write_once(f"Going on without a figure or a log: {reason}")
+
+
+def _publish(outputs: Outputs, step: int, history: History) -> None:
+    outputs.save_models(step)
+    _draw(history.show_all, *outputs.after_checkpoint(step, history))
+
+
+def _lead(run: Run, trainer: Trainer, start: Restored, steps: Iterator[Step]) -> Optional[int]:
     run.begin(trainer.settings, trainer.data, trainer.device)
-    history = History(run.folder / trainer.history_file, trainer.columns, done // trainer.steps_per_unit)
-    outputs = trainer.outputs(run.folder, done)
-    cli.note(outputs.introduction(done))
-    schedule, forecast = checkpoints.Schedule(trainer.settings.checkpoint_every), Forecast()
+    history = History(run.folder / trainer.history_file, trainer.columns, start.history)
+    if start.step and not start.history:
+        history.take_from_view(rows=start.step // trainer.steps_per_unit)
+    _draw(history.show_all)
+    outputs = trainer.outputs(run.folder, start.step)
+    cli.note(outputs.introduction(start.step))
+    schedule, forecast, last = Schedule(trainer.settings.checkpoint_every), Forecast(), trainer.last_step
 
-    with progress.bar(None, "training", total=last, initial=done) as bar:
-        for step, figures in _steps(trainer, done, last):
+    with progress.bar(None, "training", total=last, initial=start.step) as bar:
+        for step, figures, stop_signal in steps:
             # Report the step.
             if step % trainer.steps_per_unit == 0:
-                history.add(figures)
+                _draw(functools.partial(history.show, history.add(figures)))
             bar.set_postfix({name: f"{figures[name]:.3f}" for name in trainer.shown}, refresh=False)
             bar.update()
             forecast.after_step(left=last - step)
-            outputs.after_step(step, figures)
+            _draw(*outputs.after_step(step, figures))
 
             # Make it safe, and only then show it.
-            must_stop = bool(signals)
-            if must_stop or step == last or schedule.is_due(step):
-                history.flush()
-                checkpoints.write_newest(run.folder, step, lambda file: trainer.save(file, step))
-                schedule.restart()
+            if schedule.is_due(step) or stop_signal or step == last:
+                size = checkpoints.write(run.folder, trainer, step, history.content)
+                if step < last and stop_signal:
+                    progress.write(f"Stopped after iteration {step}. To go on: {run.command_to_resume}")
+                    _publish(outputs, step, history)
+                    trainer.finish()
+                    return 128 + stop_signal
                 if step < last:
-                    outputs.publish(step, history.table())
-                    if must_stop:
-                        progress.write(f"Stopped after iteration {step}. To go on: {run.command_to_resume}")
-                        return 128 + signals[0]
+                    _publish(outputs, step, history)
+                schedule.written(size)
 
     trainer.finish()
-    outputs.publish(last, history.table())
+    _publish(outputs, last, history)
     print(outputs.conclusion())
     return None

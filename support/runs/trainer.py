@@ -1,19 +1,14 @@
 """What a trainer supplies to the run loop: its step, its state and its outputs."""
 import abc
+import zipfile
 from pathlib import Path
-from typing import IO, Any, Dict, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
-from support.tables import Table
+from support.runs.data import Data
+from support.runs.history import History
 
 Figures = Dict[str, float]
-
-
-class Data(NamedTuple):
-    """What a run remembers of its pictures."""
-
-    fingerprint: str
-    pictures: int
-    details: Mapping[str, Any] = {}
+Drawing = Callable[[], Any]  # writes something that the run can do without
 
 
 class Outputs(abc.ABC):
@@ -24,12 +19,18 @@ class Outputs(abc.ABC):
         """The line with which the run begins or goes on."""
 
     @abc.abstractmethod
-    def after_step(self, step: int, figures: Figures) -> None:
+    def save_models(self, step: int) -> None:
+        """Called after each checkpoint."""
+
+    # These two give drawings rather than make them, so that one which fails costs only itself.
+
+    @abc.abstractmethod
+    def after_step(self, step: int, figures: Figures) -> List[Drawing]:
         """Whatever should not wait for a checkpoint."""
 
     @abc.abstractmethod
-    def publish(self, step: int, history: Table) -> None:
-        """Write the models and the figures. Called after each checkpoint."""
+    def after_checkpoint(self, step: int, history: History) -> List[Drawing]:
+        """The figures, of the models just saved."""
 
     @abc.abstractmethod
     def conclusion(self) -> str:
@@ -37,7 +38,7 @@ class Outputs(abc.ABC):
 
 
 class Trainer(abc.ABC):
-    settings: Any  # a dataclass, with `recipe`, `data` and `checkpoint_every`
+    settings: Any  # a dataclass, with `recipe`, `data`, `init` and `checkpoint_every`
     data: Data
     device: str  # in words
 
@@ -48,6 +49,14 @@ class Trainer(abc.ABC):
     history_file: str
     columns: Sequence[str]
     shown: Sequence[str]  # the figures beside the progress bar
+
+    @property
+    def last_step(self) -> int:
+        return self.units * self.steps_per_unit
+
+    @abc.abstractmethod
+    def start_from(self, source: Path) -> None:
+        """Take the first weights from an earlier run or model."""
 
     def get_ready(self) -> None:
         """Slow work, which should wait until the run has passed its checks."""
@@ -60,16 +69,24 @@ class Trainer(abc.ABC):
     def learn(self, inputs: Any) -> Figures:
         """Take the step. At the end of a unit, the figures include all of the `columns`."""
 
+    def largest_of_ranks(self, number: int) -> int:
+        """Every rank calls this after every step."""
+        return number
+
     def finish(self) -> None:
-        """Called on every rank, once the last step is safe."""
+        """Called on every rank, once its last step is safe."""
 
     @abc.abstractmethod
-    def save(self, file: IO[bytes], step: int) -> None:
-        """Write a checkpoint, as a ZIP file."""
+    def save(self, archive: zipfile.ZipFile, step: int) -> None:
+        """Add the state to a checkpoint."""
 
     @abc.abstractmethod
-    def restore(self, path: Path) -> int:
+    def restore(self, archive: zipfile.ZipFile) -> int:
         """Read a checkpoint, and give its step."""
+
+    @abc.abstractmethod
+    def recover(self, archive: zipfile.ZipFile) -> Tuple[Optional[bytes], Dict[str, Any]]:
+        """What a checkpoint of release 1.0.0, just restored, shows of the history and of the settings."""
 
     @abc.abstractmethod
     def outputs(self, folder: Path, done: int) -> Outputs:
