@@ -12,7 +12,7 @@ demo: .envs/cntk/ready
 test: .envs/cntk/ready .envs/peers/ready
 	$(PYTHON) -m flake8 $(SOURCE) tests .ci
 	$(PYTHON) -m mypy $(SOURCE)
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest --numprocesses 2
 
 benchmark: .envs/cntk/ready .envs/peers/ready
 	$(PYTHON) -m benchmarks.speed $(FLAGS)

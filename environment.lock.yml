@@ -82,6 +82,7 @@ dependencies:
       - cntk-gpu==2.7.post2
       - cycler==0.11.0
       - dataclasses==0.8
+      - execnet==1.9.0
       - filelock==3.4.1
       - flake8==5.0.4
       - hypothesis==6.31.6
@@ -110,6 +111,7 @@ dependencies:
       - pyflakes==2.5.0
       - pyparsing==3.1.4
       - pytest==7.0.1
+      - pytest-xdist==3.0.2
       - python-dateutil==3.0.0
       - pytz==2026.6
       - requests==2.27.1

@@ -32,6 +32,7 @@ dependencies:
       - more-itertools==8.14.0
       - pooch==1.6.0
       - pytest==7.0.1
+      - pytest-xdist==3.0.2
       - hypothesis==6.31.6
       - flake8==5.0.4
       - mypy==0.971

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from onnx import helper
 
-from classify.predictor import Predictor
+from classify import predictor
 from cntk_common import onnx_export
 from support import files
 
 
-def write_onnx(predictor: Predictor, path: Path) -> None:
-    model = onnx_export.export(predictor.model, "pictures", "logits")
-    helper.set_model_props(model, {"classes": json.dumps(predictor.classes),
-                                   "preprocessing": json.dumps(predictor.preprocessing._asdict())})
+def write_onnx(source: Path, path: Path) -> None:
+    trained = predictor.load(source)
+    model = onnx_export.export(trained.model, "pictures", "logits")
+    helper.set_model_props(model, {"classes": json.dumps(trained.classes),
+                                   "preprocessing": json.dumps(trained.preprocessing._asdict())})
     files.write_bytes(path, model.SerializeToString())

@@ -90,7 +90,7 @@ def main() -> None:
     dog = kaggle.dog(classes) if arguments.kaggle_probability else None
     if arguments.onnx:
         from classify.onnx_file import write_onnx  # slow to import
-        write_onnx(predictor, arguments.onnx)
+        write_onnx(arguments.model, arguments.onnx)
         cli.note(f"Wrote {arguments.onnx}")
     with contextlib.ExitStack() as stack:
         if arguments.out:

@@ -7,7 +7,7 @@ from more_itertools import chunked
 
 from classify.preprocessing import Preprocessing
 from cntk_common import models
-from cntk_common.engine import C
+from cntk_common.engine import C, Function
 from support.errors import UserError
 from support.pictures import images
 from support.pictures.decoding import decode_or_skip
@@ -22,14 +22,23 @@ class Prediction(NamedTuple):
     copy: Optional[np.ndarray]
 
 
+class Trained(NamedTuple):
+    model: Function
+    classes: List[str]
+    preprocessing: Preprocessing
+
+
+def load(source: Path) -> Trained:
+    model, description = models.load(source, "best.model")
+    if description.get("kind") != "classifier":
+        raise UserError(f"{source} is not a classifier; give a run or a model of classify.train")
+    return Trained(model, description["classes"], Preprocessing(**description["preprocessing"]))
+
+
 class Predictor:
     def __init__(self, source: Path) -> None:
-        self.model, description = models.load(source, "best.model")
-        if description.get("kind") != "classifier":
-            raise UserError(f"{source} is not a classifier; give a run or a model of classify.train")
-        self.classes: List[str] = description["classes"]
-        self.preprocessing = Preprocessing(**description["preprocessing"])
-        self._evaluate = models.evaluator(C.softmax(self.model))
+        model, self.classes, self.preprocessing = load(source)
+        self._evaluate = models.evaluator(C.softmax(model))  # which has its own copy of the weights
 
     def predict(self, paths: Sequence[Path], with_copies: bool = False) -> Iterator[Prediction]:
         def decode(path: Path) -> Tuple[np.ndarray, Optional[np.ndarray]]:

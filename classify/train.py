@@ -10,7 +10,6 @@ from classify.settings import PRESETS, Settings, from_record
 from cntk_common import engine
 from cntk_common.engine import runtime
 from support import cli, machine, ranks
-from support.runs import loop
 from support.runs.folder import Run, given_flags, record_near
 
 BYTES_PER_PICTURE = {"lenet": 5e6, "alexnet": 12e6, "squeezenet": 40e6, "resnet50": 0}  # in a batch
@@ -56,6 +55,7 @@ def main() -> Optional[int]:
         flags.error("give --data DIR, or --resume DIR")
 
     from classify import classifier, dataset, trainer  # SciPy is slow to import, and --help needs none
+    from support.runs import loop
 
     runtime.configure(arguments.device, arguments.plain)
     run = Run("classify", flags.prog, arguments.out, arguments.resume)

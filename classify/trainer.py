@@ -8,9 +8,9 @@ from typing import Any, Dict, NamedTuple, Optional, Tuple
 import numpy as np
 from scipy.special import logsumexp
 
+from classify import predictor
 from classify.classifier import Classifier
 from classify.outputs import PANELS, ClassifierOutputs
-from classify.predictor import Predictor
 from classify.settings import DECAY
 from classify.state import State
 from cntk_common import collective, layers
@@ -73,7 +73,7 @@ class ClassifierTrainer(Trainer):
                                           [classifier.update.learner])
 
     def start_from(self, source: Path) -> None:
-        earlier, network = Predictor(source), self.classifier.network
+        earlier, network = predictor.load(source), self.classifier.network
         stored, weights = layers.get_weights(earlier.model), layers.get_weights(network)
         body = [name for name in weights if not name.startswith("out.")]
         whole = layers.named_tensors(self.classifier.whole(network))

@@ -17,7 +17,7 @@ from support.pictures import images, sheets
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / ".envs/peers/bin/python"  # built by `make test`
-SET_BY_LOADING_CNTK = {"MKL_DEBUG_CPU_TYPE", "KMP_BLOCKTIME", "LD_LIBRARY_PATH", "OMP_NUM_THREADS"}
+SET_BY_LOADING_CNTK = {"MKL_DEBUG_CPU_TYPE", "KMP_BLOCKTIME", "LD_LIBRARY_PATH"}
 MEMORY_CAP = 4 * 2 ** 30
 AS_ANYONE = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 TINY = ["--size", 32, "--batch-size", 4]
@@ -33,7 +33,8 @@ def start(module, *arguments, python=sys.executable, prefix=(), env=None, limits
                for word in (*prefix, python, *target, *arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     own = {name: value for name, value in os.environ.items() if name not in SET_BY_LOADING_CNTK}
-    environment = {**own, "PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": "", **(env or {})}
+    environment = {**own, "PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": "",
+                   "OMP_NUM_THREADS": "1", **(env or {})}  # two tests run at a time
     return subprocess.Popen(command, env=environment, preexec_fn=limit, encoding="utf-8",
                             errors="surrogateescape", **options)
 

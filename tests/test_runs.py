@@ -21,7 +21,7 @@ from support import tables
 from support.pictures import images
 from support.runs import checkpoints
 from tests.helpers import (AS_ANYONE, ROOT, TINY, assert_same_model, contents, finish, picture_folder,
-                           refused, row_count, run, start, tiles, wait_until)
+                           refused, row_count, run, save, start, tiles, wait_until)
 
 TRAIN, GENERATOR = "dcgan_training.py", "dcgan_generator.model"
 
@@ -58,18 +58,23 @@ def test_the_samples_are_the_saved_generators_pictures_of_fixed_noise(gan_run):
 
 
 @pytest.mark.parametrize("preset", ["quick", "stable"])
-def test_the_pictures_become_faces(preset):
-    faces = np.array(list(data.load(None, 32)), float).reshape(-1, 32 * 32 * 3)
+def test_the_pictures_become_faces_and_sooner_from_earlier_weights(preset):
+    faces = np.array(list(data.load(None, 32)))
+    for number, face in enumerate(faces):
+        save(Path("some" if number < 400 else "others", f"{number}.png"), face)
 
-    def likeness():
-        """The samples' median correlation with the face that is most like each."""
-        samples = tiles(images.read(Path("run/samples.png")), 32).reshape(64, -1)
-        return np.median(1 - cdist(samples, faces, "correlation").min(1))
+    def likeness(folder):
+        """The samples' median correlation with the other people's face that is most like each."""
+        samples = tiles(images.read(Path(folder, "samples.png")), 32).reshape(64, -1)
+        return np.median(1 - cdist(samples, faces[400:].reshape(-1, 32 * 32 * 3), "correlation").min(1))
 
-    run(TRAIN, "--preset", preset, "--size", 32, "--iterations", 1, "--out", "run")
-    assert likeness() < 0.2
+    new = ["--preset", preset, "--size", 32, "--iterations", 3]
+    run(TRAIN, *new, "--data", "some", "--out", "run")
+    assert likeness("run") < 0.25
     run(TRAIN, "--resume", "run", "--iterations", 400)
-    assert likeness() > 0.45
+    assert likeness("run") > 0.45
+    run(TRAIN, *new, "--data", "others", "--init", "run", "--out", "next")
+    assert likeness("next") > 0.45  # at once, where a run from nothing had no faces yet
 
 
 def test_saved_models_need_none_of_our_operators(gan_run):
@@ -228,3 +233,16 @@ def test_a_newer_format_is_refused(gan_run):
     settings = copy_of(gan_run) / "settings.json"
     settings.write_text(settings.read_text().replace('"format": ', '"format": 9'))
     assert "newer release" in refused(TRAIN, "--resume", settings.parent)
+
+
+@pytest.mark.parametrize("module, flags, words", [
+    (TRAIN, ["--data", "huge.txt"], "limit is 200 MB"), (TRAIN, ["--batch-size", 65537], "to 65536"),
+    ("scraping", ["--photos", ".", "--out", "a", "--count", 100_001], "to 100000"),
+    ("dcgan.generate", [".", "--count", 1_000_001], "to 1000000"),
+    ("inception_score", [".", "--count", 200_001], "to 200000"),
+    ("inception_score", ["many.npy", "--real", "many.npy"], "4 to 50000")])
+def test_the_stated_limits_are_refused_at_once(module, flags, words):
+    with open("huge.txt", "wb") as sparse:
+        sparse.truncate(200 * 10 ** 6 + 1)
+    np.save("many.npy", np.zeros((50_001, 1, 1, 3), np.uint8))
+    assert words in refused(module, *flags)

@@ -86,32 +86,32 @@ def _as_layer(chain: Chain, inputs: List[Variable], output: Variable, channels_l
     return Layer(chain, inputs, [storage(old) for old in chain.inputs], storage(output), training)
 
 
-def _copied(outputs: List[Variable], chains: Chains, channels_last: Set[str],
-            training: bool) -> Tuple[List[Function], List[Layer]]:
+def _copied(nodes: List[Function], chains: Chains, channels_last: Set[str],
+            training: bool) -> Tuple[Dict[str, Variable], List[Layer]]:
+    """`nodes` are the stock ones and the last of each chain, in order."""
     copies: Dict[str, Variable] = {}
     layers = []
-
-    def copy(variable: Variable) -> Variable:
-        if variable.is_output and variable.uid not in copies:
-            chain = chains.get(variable.uid)
-            if chain:
-                inputs = [copy(operand) for operand in chain.inputs]
-                layers.append(_as_layer(chain, inputs, variable, channels_last, training))
-                copies[variable.uid] = C.user_function(layers[-1]).output
-            else:
-                inputs = [copy(operand) for operand in variable.owner.inputs]
-                copies[variable.uid] = _with_inputs(variable.owner, inputs)
-        return copies.get(variable.uid, variable)
-
-    return [C.combine([copy(output)]) for output in outputs], layers
+    for node in nodes:
+        chain = chains.get(node.output.uid)
+        inputs = [copies.get(old.uid, old) for old in (chain.inputs if chain else node.inputs)]
+        if chain:
+            layers.append(_as_layer(chain, inputs, node.output, channels_last, training))
+            copies[node.output.uid] = C.user_function(layers[-1]).output
+        else:
+            copies[node.output.uid] = _with_inputs(node, inputs)
+    return copies, layers
 
 
 def rewrite(functions: List[Function], training: bool) -> List[Function]:
     outputs = [function.output for function in functions]
-    chains, stock_nodes = _chains(_in_order(outputs), outputs, training)
+    nodes = _in_order(outputs)
+    chains, stock_nodes = _chains(nodes, outputs, training)
     chains = {uid: _improved(chain, training) for uid, chain in chains.items()}
     channels_last = _channels_last(chains, stock_nodes, outputs)
-    copies, layers = _copied(outputs, chains, channels_last, training)
+    ends = {*chains, *(node.output.uid for node in stock_nodes)}
+    remaining = [node for node in nodes if node.output.uid in ends]
+    copied, layers = _copied(remaining, chains, channels_last, training)
+    copies = [C.combine([copied.get(output.uid, output)]) for output in outputs]
     if not training:  # CNTK never frees a UserFunction, and these hold a snapshot of the weights
         for layer in layers:
             weakref.finalize(copies[0], layer.release)
