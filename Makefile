@@ -4,7 +4,7 @@ PYTHON := .envs/cntk/bin/python
 SOURCE := dcgan_training.py benchmarks classify cntk_common dcgan gradient_penalty \
           inception_score reference reproduce scraping support
 
-.PHONY: demo test benchmark lock
+.PHONY: demo test benchmark port lock
 
 demo: .envs/cntk/ready
 	$(PYTHON) dcgan_training.py
@@ -30,6 +30,16 @@ endef
 .envs/peers/ready: reference/pytorch/environment.lock.yml
 .envs/cntk/ready .envs/peers/ready:
 	$(call create,$(@D),$^)
+	touch $@
+
+# The PyTorch port's own environment. uv picks the build of PyTorch for the GPU and driver that it finds.
+port: .envs/port/ready
+	@echo "To train: .envs/port/bin/python -m reference.pytorch.train --data my_faces --preset stable"
+
+.envs/port/ready: reference/pytorch/port.yml reference/pytorch/requirements.txt
+	$(call create,$(@D),$<)
+	$(@D)/bin/uv pip install --python $(@D)/bin/python \
+	    --torch-backend auto --requirements reference/pytorch/requirements.txt
 	touch $@
 
 # After a change to an environment.yml or to requirements.txt: solve afresh, and pin what came of it.

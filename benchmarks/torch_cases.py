@@ -21,6 +21,7 @@ from classify.preprocessing import Preprocessing
 from dcgan import data, recipes, weights_file
 from inception_score.features import prepare
 from reference.pytorch import games, networks
+from reference.pytorch.lenet import lenet
 from support import files
 from support.pictures import images, listing
 from support.pictures.decoding import decode_or_skip
@@ -77,7 +78,7 @@ def epoch(preset: str, folder: str, batch_size: int) -> Work:
 
     settings = replace(classify_settings.PRESETS[preset], data=folder, batch_size=batch_size)
     dataset, frozen = Dataset(settings), frozen_resnet50() if settings.network == "resnet50" else None
-    model = {"lenet": torch_classifiers.lenet, "alexnet": torch_classifiers.alexnet,
+    model = {"lenet": lenet, "alexnet": torch_classifiers.alexnet,
              "squeezenet": lambda dropout: torchvision.models.squeezenet1_1(num_classes=2),
              "resnet50": lambda dropout: nn.Linear(2048, 2)}[settings.network](settings.dropout)
     model.to(memory_format=torch.channels_last)

@@ -9,7 +9,7 @@ from more_itertools import sliced
 from classify.dataset import Dataset
 from classify.networks import alexnet, lenet, resnet50, squeezenet
 from classify.networks.untrained import UntrainedLayers
-from classify.settings import Settings
+from classify.settings import BETA2, Settings
 from cntk_common import learners, models
 from cntk_common.batch_statistics import StatisticsFitter
 from cntk_common.engine import C, Function, runtime
@@ -68,7 +68,7 @@ class Classifier:
             learner = learners.sgd(self.network.parameters, settings.learning_rate, settings.momentum)
         else:
             self._rate = learners.adam_rate
-            learner = learners.adam(self.network.parameters, settings.learning_rate, settings.momentum, 0.999)
+            learner = learners.adam(self.network.parameters, settings.learning_rate, settings.momentum, BETA2)
         truth = C.input_variable(classes, name="truth")
         handicapped = self.network + C.constant(data.handicaps)
         loss = C.input_variable(1, name="weight") * C.cross_entropy_with_softmax(handicapped, truth)

@@ -2,12 +2,11 @@
 import hashlib
 from typing import Sequence
 
-import cv2
 import numpy as np
 
 from classify import first_selection
 from classify.folders import TEST, TRAINING, VALIDATION
-from classify.preprocessing import Preprocessing
+from classify.preprocessing import Preprocessing, flipped
 from classify.selection import select
 from classify.settings import Settings
 from support import randomness, ranks
@@ -69,10 +68,6 @@ class Dataset:
         """This rank's share of a training batch."""
         settings, mine = self.settings, ranks.share(len(rows))
         dice = randomness.stream(settings.seed, "augment", step).random_sample((len(rows), 4))[mine]
-        crops = []
-        for row, (horizontal, vertical, *_) in zip(rows[mine], dice):
-            crop = self.store[row]
-            if horizontal < settings.horizontal_flip:
-                crop = cv2.flip(crop.reshape(-1, crop.shape[-1]), 1).reshape(crop.shape)
-            crops.append(crop[:, ::-1] if vertical < settings.vertical_flip else crop)
+        flips = dice[:, :2] < (settings.horizontal_flip, settings.vertical_flip)
+        crops = [flipped(self.store[row], *its_flips) for row, its_flips in zip(rows[mine], flips)]
         return self.preprocessing.normalised(crops, 1 + settings.brightness * (2 * dice[:, 2:] - 1))

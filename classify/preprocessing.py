@@ -44,3 +44,9 @@ class Preprocessing(NamedTuple):
             for colour in range(3):
                 cv2.LUT(planes[colour], table[colour], out[colour])
         return batch
+
+
+def flipped(crop: np.ndarray, horizontally: bool, vertically: bool) -> np.ndarray:
+    if horizontally:
+        crop = cv2.flip(crop.reshape(-1, crop.shape[-1]), 1).reshape(crop.shape)
+    return crop[:, ::-1] if vertically else crop

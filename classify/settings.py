@@ -3,6 +3,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Dict, Mapping, Optional
 
 TRAINING_SHARE = 0.8
+BETA2 = 0.999  # Adam's
 DECAY = 0.9  # of the rate, after an epoch whose validation loss did not fall
 
 

@@ -107,7 +107,7 @@ def _use_gpu(cntk: Any, place: int) -> None:
 def add_flags(flags: argparse.ArgumentParser) -> None:
     """The two that `runtime.configure` takes."""
     flags.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto",
-                       help="auto takes a GPU that CNTK supports, else the CPU")
+                       help="auto takes a GPU that CNTK supports, else the CPU (default %(default)s)")
     flags.add_argument("--plain", action="store_true", help="stock CNTK, with no speed-ups")
 
 

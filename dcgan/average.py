@@ -1,8 +1,7 @@
 """A moving average of a network's weights, which smooths away the oscillation of GAN training."""
 from cntk_common.engine import Function
 from cntk_common.layers import named_tensors
-
-EVERY = 8  # iterations; the weights move too little in one to be worth copying
+from dcgan.recipes import share_of_average_kept
 
 
 class MovingAverage:
@@ -12,8 +11,7 @@ class MovingAverage:
         self._pairs = [(averages[parameter.name], parameter) for parameter in network.parameters]
 
     def update(self, step: int) -> None:
-        if step % EVERY == 0 or step < EVERY:
-            # Short at first, so that the random initial weights are soon forgotten.
-            kept = 0.5 ** (EVERY / min(self.half_life, step / 20))
+        kept = share_of_average_kept(step, self.half_life)
+        if kept < 1:
             for average, parameter in self._pairs:
                 average.value = kept * average.value + (1 - kept) * parameter.value

@@ -84,3 +84,8 @@ class Draws:
 
     def uniform(self, *shape: int) -> np.ndarray:
         return self._mine(self._random.random_sample((self._size, *shape)))
+
+    def shifts(self, reach: int) -> np.ndarray:
+        """(n, 2): whole pixels to the right and down, from -reach to reach."""
+        choices = 2 * reach + 1
+        return (self.uniform(2) * choices).astype(int) % choices - reach  # float32 may round a die up to 1

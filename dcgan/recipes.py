@@ -6,11 +6,20 @@ from typing import Any, ClassVar, List, Mapping, Optional, Sequence, Type, TypeV
 SIZES = (32, 64, 128, 256)
 Z_DIM = 100
 WEIGHT_DEVIATION = 0.02  # the article says variance, and its code sets the deviation
+AVERAGE_EVERY = 8  # iterations; the weights move too little in one to be worth copying
 
 
 def widths(size: int, narrowest: int) -> List[int]:
     """Channels from the largest map down to 4x4: 32, 64, ... 1024 in the article."""
     return [narrowest << level for level in range(size.bit_length() - 3)]
+
+
+def share_of_average_kept(step: int, half_life: int) -> float:
+    """At that iteration, by a moving average of the weights."""
+    if step % AVERAGE_EVERY and step > AVERAGE_EVERY:
+        return 1.0
+    # Short at first, so that the random initial weights are soon forgotten.
+    return 0.5 ** (AVERAGE_EVERY / min(half_life, step / 20))
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,11 @@ class Stable(Settings):
     D_batch_norm: bool = False
     translation: float = 1 / 16  # the furthest shift, as a share of the side
     average_half_life: int = 300  # in iterations
+
+    @property
+    def reach(self) -> int:
+        """The furthest shift, in pixels."""
+        return round(self.translation * self.size)
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def build(settings: Stable) -> Gan:
 
     def iteration(draw: Draws) -> Dict[str, float]:
         def shifts() -> np.ndarray:
-            return shift_matrices(draw.uniform(2), size, reach=round(settings.translation * size))
+            return shift_matrices(draw.shifts(settings.reach), size)
 
         D_step = train_D(x_real=draw.real(), z=draw.noise(), real_shifts=shifts(), fake_shifts=shifts())
         G_step = train_G(z=draw.noise(), fake_shifts=shifts())

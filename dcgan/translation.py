@@ -8,10 +8,11 @@ import numpy as np
 from cntk_common.engine import C, Function
 
 
-def shift_matrices(dice: np.ndarray, size: int, reach: int) -> np.ndarray:
-    """(n, 2) from [0, 1) -> (n, 2, size, size): one shift across and one down, of up to `reach` pixels."""
-    choices = np.stack([np.eye(size, k=shift, dtype=np.float32) for shift in range(-reach, reach + 1)])
-    return choices[(dice * len(choices)).astype(int) % len(choices)]  # float32 may round a die up to 1
+def shift_matrices(shifts: np.ndarray, size: int) -> np.ndarray:
+    """(n, 2) pixels to the right and down -> (n, 2, size, size)"""
+    distinct, places = np.unique(shifts, return_inverse=True)
+    choices = np.stack([np.eye(size, k=shift, dtype=np.float32) for shift in distinct])
+    return choices[places.reshape(shifts.shape)]
 
 
 def translated(pictures: Function, shifts: Function) -> Function:

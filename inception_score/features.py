@@ -9,7 +9,8 @@ from PIL import Image
 
 from cntk_common import models, pretrained
 from cntk_common.engine import C
-from inception_score.network import FEATURES, SIDE, WEIGHTS, inception_v3
+from inception_score.network import FEATURES, SIDE, inception_v3
+from inception_score.weights import WEIGHTS
 from support import downloads, progress
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from cntk_common.engine import runtime
 from inception_score import metrics
 from inception_score.features import Activations, Inception, prepare, split
-from inception_score.network import SIDE, WEIGHTS
+from inception_score.network import SIDE
 from inception_score.sources import Pictures, Size, holds_pictures, open_pictures
+from inception_score.weights import WEIGHTS
 from support import cache, cli, kinds, randomness
 from support.errors import UserError
 from support.pictures import images, sheets, twins

@@ -1,80 +1,71 @@
 """Say where a port first differs from a fixture. Needs only NumPy, on Python 3.6 or later."""
 from pathlib import Path
-from typing import Any, Dict, Iterator, Optional, Tuple
+from typing import Iterator, NamedTuple, Optional
 
-import numpy as np
-
-from reference import fixture
-from reference.fixture import Tensors
+from reference import bands, fixture
+from reference.diagnosis import likely_cause
+from reference.measures import judge
 from support import cli, files
 
 
-def value_error(expected: np.ndarray, actual: np.ndarray, scale: float) -> float:
-    """The largest difference, as a share of the tensor's scale."""
-    return float(np.abs(actual - expected).max() / scale)
+class Verdict(NamedTuple):
+    name: str
+    passes: bool
+    words: str
 
 
-def length_error(expected: np.ndarray, actual: np.ndarray, scale: float) -> float:
-    """The same by root mean squares, which a few entries cannot dominate."""
-    return float(np.sqrt(np.mean(np.square(actual - expected))) / scale)
+class Comparison:
+    def __init__(self, folder: Path, results: Path) -> None:
+        """`results` is a port's results.npz, or the folder that holds it."""
+        self._description = fixture.read_description(folder)
+        self._tensors = [files.read_npz(path) for path in (
+            folder / fixture.INPUTS, folder / fixture.RESULTS,
+            results / fixture.RESULTS if results.is_dir() else results)]
 
+    def verdicts(self) -> Iterator[Verdict]:
+        """In order of computation."""
+        for check in self._description["checks"]:
+            error, words = judge(check, *self._tensors)
+            yield Verdict(check["name"], error <= check["tolerance"], words)
 
-def step_error(start: np.ndarray, expected: np.ndarray, actual: np.ndarray) -> Tuple[float, str]:
-    """Of the change in the weights: beside the weights themselves, any step looks right."""
-    wanted, taken = np.linalg.norm(expected - start), np.linalg.norm(actual - start)
-    rounding = np.spacing(np.abs(expected).astype(np.float32))
-    miss = np.linalg.norm(np.maximum(np.abs(actual - expected) - rounding, 0))
-    if not wanted:
-        return (np.inf if miss else 0.0), "should not have moved"
-    return float(miss / wanted), f"of its step, which is {taken / wanted:.3g} times as long as ours"
+    def likely_cause(self, name: str) -> Optional[str]:
+        check, = (check for check in self._description["checks"] if check["name"] == name)
+        return likely_cause(check, self._description["settings"].get("batch_size", 1), *self._tensors)
 
-
-def judge(check: Dict[str, Any], inputs: Tensors, expected: Tensors,
-          actual: Tensors) -> Tuple[float, str]:
-    name = check["name"]
-    if name not in actual:
-        return np.inf, "is missing"
-    if actual[name].shape != expected[name].shape:
-        return np.inf, f"has shape {actual[name].shape}, not {expected[name].shape}"
-    if actual[name].dtype.kind not in "fiu" or not np.isfinite(actual[name]).all():
-        return np.inf, "holds NaN, infinity or something other than numbers"
-    ours, theirs = expected[name].astype(np.float64), actual[name].astype(np.float64)
-    if check["measure"] == "step":
-        judged = expected[check["judged"]] if "judged" in check else np.ones(ours.shape, bool)
-        error, words = step_error(inputs[check["start"]][judged], ours[judged], theirs[judged])
-    else:
-        measure = value_error if check["measure"] == "largest" else length_error
-        error, words = measure(ours, theirs, check["scale"]), "of its scale"
-    return error, f"differs by {error:.2g} {words} (allowed: {check['tolerance']:g})"
-
-
-def verdicts(expected_folder: Path, actual_folder: Path) -> Iterator[Tuple[str, bool, str]]:
-    """Each tensor's name, whether it passes, and why, in order of computation."""
-    checks = fixture.read_description(expected_folder)["checks"]
-    tensors = [files.read_npz(path) for path in (
-        expected_folder / fixture.INPUTS, expected_folder / fixture.RESULTS, actual_folder / fixture.RESULTS)]
-    for check in checks:
-        error, words = judge(check, *tensors)
-        yield check["name"], error <= check["tolerance"], words
+    def report(self, every_tensor: bool) -> bool:
+        """Print the verdict, and give it."""
+        verdicts = list(self.verdicts())
+        if every_tensor:
+            for name, passes, words in verdicts:
+                print(f"{'ok  ' if passes else 'FAIL'} {name} {words}")
+        for agreed, (name, passes, words) in enumerate(verdicts):
+            if not passes:
+                print(f"First difference: {name} {words}. The {agreed} tensors before it agree.")
+                cause = self.likely_cause(name)
+                if cause:
+                    print(f"Likely: {cause}")
+                return False
+        print(f"All {len(verdicts)} tensors agree.")
+        return True
 
 
 @cli.command
 def main() -> Optional[int]:
-    flags = cli.Parser("reference.compare", __doc__, "fixtures/dcgan my_port_results")
-    flags.add_argument("expected", type=cli.path, metavar="EXPECTED_DIR", help="from reference.export")
-    flags.add_argument("actual", type=cli.path, metavar="ACTUAL_DIR", help="with the port's results.npz")
-    flags.add_argument("--all", action="store_true", help="print every tensor's difference")
+    flags = cli.Parser("reference.compare", __doc__, "reference/fixtures/dcgan my_results.npz")
+    flags.add_argument("fixture", type=cli.path, metavar="FIXTURE", help="a folder in reference/fixtures")
+    flags.add_argument("results", type=cli.path, metavar="RESULTS",
+                       help="your results.npz, or for `training` your CSV of losses; or the folder of either")
+    flags.add_argument("samples", type=cli.path, nargs="?", metavar="SAMPLES",
+                       help=f"for `training` (default: {bands.SAMPLES_FILE} beside the CSV)")
+    flags.add_argument("--all", action="store_true", help="print every difference")
     arguments = flags.parse_args()
-    results = list(verdicts(arguments.expected, arguments.actual))
-    if arguments.all:
-        for name, passes, words in results:
-            print(f"{'ok  ' if passes else 'FAIL'} {name} {words}")
-    for agreed, (name, passes, words) in enumerate(results):
-        if not passes:
-            print(f"First difference: {name} {words}. The {agreed} tensors before it agree.")
-            return 1
-    print(f"All {len(results)} tensors agree.")
-    return None
+    if "bands" in fixture.read_description(arguments.fixture):
+        losses = arguments.results / bands.LOSSES if arguments.results.is_dir() else arguments.results
+        samples = arguments.samples or losses.with_name(bands.SAMPLES_FILE)
+        return None if bands.report(arguments.fixture, losses, samples, arguments.all) else 1
+    if arguments.samples:
+        flags.error("only the fixture `training` takes samples")
+    return None if Comparison(arguments.fixture, arguments.results).report(arguments.all) else 1
 
 
 if __name__ == "__main__":

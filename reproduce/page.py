@@ -139,8 +139,14 @@ def _cifar(work: Work, finished: List[Finished]) -> Iterator[str]:
                  ([f"{row['count']:,}", f"{row['fid']:.0f}", f"{row['kid']:.5f}"] for row in result["bias"]))
 
 
+def _bands(work: Work, finished: List[Finished]) -> Iterator[str]:
+    trial = finished[0].result
+    yield "## The bands for ports"
+    yield f"False alarms: {len(trial['false_alarms'])} of {trial['seeds']} seeds that did not make the bands."
+
+
 _SECTIONS = {"gans": _gans, "ablations": _ablations, "penalty": _penalty, "classifiers": _classifiers,
-             "trials": _trials, "cifar": _cifar}
+             "trials": _trials, "cifar": _cifar, "bands": _bands}
 
 
 def write(work: Work, parts: Mapping[str, Part]) -> str:

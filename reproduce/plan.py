@@ -88,4 +88,5 @@ PARTS = {
         "alexnet", count=TRAINING_PART, learning_rate=rate, epochs=epochs))
        for rate, epochs in ALEXNET_TRIALS.items()},
     "cifar": Part("cifar", "CIFAR-10", "cifar", 5),
+    "bands": Part("bands", "bands", None, 12),
 }

@@ -84,6 +84,9 @@ class Work:
     def _measure(self, name: str, part: Part, job: Job) -> Result:
         if part.table == "cifar":
             return json.loads(job.call("reproduce.cifar", self.folder / "cifar.npz"))
+        if part.table == "bands":
+            with tempfile.TemporaryDirectory() as scratch:
+                return json.loads(job.call("reference.recording.training", "--out", scratch))
         if part.table == "penalty":
             return {"gradient_norm": self.history(name).gradient_norm[-20:].mean()}
         if part.data == "pets":

@@ -4,7 +4,7 @@ import hypothesis
 import pytest
 
 from classify.networks import resnet50
-from inception_score import network
+from inception_score.weights import WEIGHTS
 from support import downloads
 from tests.helpers import TINY, animals, run
 
@@ -17,7 +17,7 @@ hypothesis.settings.load_profile("seeded")
 def weights(tmp_path_factory):
     """The pinned weights as files; downloaded into the user's cache on the first run."""
     folder, paths = tmp_path_factory.mktemp("weights"), {}
-    for name, source in {"inception": network.WEIGHTS, "resnet50": resnet50.WEIGHTS}.items():
+    for name, source in {"inception": WEIGHTS, "resnet50": resnet50.WEIGHTS}.items():
         paths[name] = folder / name
         paths[name].write_bytes(downloads.fetch(source))
     return paths

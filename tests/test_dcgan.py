@@ -2,6 +2,7 @@
 import colorsys
 import math
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +14,8 @@ from dcgan import data, networks, recipes, stable
 from dcgan.average import MovingAverage
 from dcgan.recipes import PRESETS, SIZES, resolve
 from dcgan.translation import shift_matrices, translated
-from reference import fixture
-from reference.recorder import Recorder
+from reference.recording.gan import GanRecorder
+from reference.recording.recording import Recording
 from support.pictures.store import ArrayStore
 from tests.helpers import assert_close, picture
 
@@ -84,19 +85,16 @@ def test_a_confident_discriminator_still_gives_a_loss_and_a_gradient():
 
 
 def test_tuned_and_plain_give_the_same_losses_and_gradients(monkeypatch):
-    settings, recorders = resolve(PRESETS["article"], {"size": 32, "batch_size": 6}), []
-    for is_tuned in (True, False):
-        monkeypatch.setattr(runtime, "tuned", is_tuned)
-        recorders.append(Recorder(dcgan_training.build(settings), settings))
-        if not is_tuned:  # the very same batch
-            batch = fixture.under("probe/", recorders[0].inputs)
-            monkeypatch.setattr(recorders[1], "_draw_clear_of_kinks", lambda update: batch)
-        recorders[-1].probe()
-    fast, plain = recorders
+    settings = resolve(PRESETS["article"], {"size": 32, "batch_size": 6})
+    fast = GanRecorder(dcgan_training.build(settings), settings, Recording(Path()))
+    fast.probe()
+    monkeypatch.setattr(runtime, "tuned", False)
+    plain = GanRecorder(dcgan_training.build(settings), settings, Recording(Path(), fast.recording.inputs))
+    plain.probe()
     assert fast.gan.train_D.loss.uid != fast.gan.train_D.stock_loss.uid
-    for name, expected in plain.results.items():
+    for name, expected in plain.recording.results.items():
         if name.endswith("loss") or "gradient" in name:
-            assert_close(fast.results[name], expected, 1e-4)
+            assert_close(fast.recording.results[name], expected, 1e-4)
 
 
 def test_pictures_are_bgr_between_minus_one_and_one_and_back():
@@ -131,8 +129,7 @@ def test_translation_moves_pictures_one_way_and_gradients_back(across, down):
 
     pictures, weights = np.random.RandomState(0).randn(2, 1, 3, 8, 8).astype("f")
     x, shifts = C.input_variable((3, 8, 8), needs_gradient=True), C.input_variable((2, 8, 8))
-    dice = (np.array([[across, down]]) + 2.5) / 5
-    feed = {x: pictures, shifts: shift_matrices(dice, 8, reach=2)}
+    feed = {x: pictures, shifts: shift_matrices(np.array([[across, down]]), 8)}
     assert_close(translated(x, shifts).eval(feed), moved(pictures, across, down), 1e-6)
     gradient = C.reduce_sum(translated(x, shifts) * weights[0]).grad(feed, [x])
     assert_close(gradient, moved(weights, -across, -down), 1e-6)

@@ -13,7 +13,8 @@ MAY_IMPORT = {
     "cntk_common": {"support"},
     **dict.fromkeys(["dcgan", "classify", "scraping"], FLOOR),
     **dict.fromkeys(["dcgan_training", "gradient_penalty", "inception_score"], {*FLOOR, "dcgan"}),
-    "reference": {*FLOOR, "dcgan", "dcgan_training", "gradient_penalty"},  # it records the real trainers
+    # It records the real trainers.
+    "reference": {*FLOOR, "dcgan", "dcgan_training", "gradient_penalty", "classify", "inception_score"},
     "reproduce": {*FLOOR, "dcgan", "classify", "scraping", "inception_score"},
     "benchmarks": set(PACKAGES) - {"reproduce"},
 }

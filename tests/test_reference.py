@@ -1,41 +1,59 @@
-"""Fixtures, the comparer and the PyTorch port."""
-import json
-import shutil
-import subprocess
+"""The fixtures and the comparer."""
+import os
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import dcgan_training
 from cntk_common import learners
+from cntk_common.onnx_export import export
 from dcgan import data, recipes
-from dcgan.generator import Generator
 from gradient_penalty import algorithm
-from reference import compare, fixture
-from support import files, tables
-from support.pictures import images
-from tests.helpers import PEERS, ROOT, TINY, peer, refused, run
+from inception_score.weights import WEIGHTS
+from reference import bands, compare, fixture
+from reference.recording import training
+from support import files
+from tests.helpers import ROOT, contents, peer, refused, run
+
+FIXTURES = ROOT / "reference/fixtures"
+OF_TENSORS = ["dcgan", "gradient_penalty", "stable", "lenet", "scorer"]
 
 
-@pytest.fixture(scope="module")
-def fixtures(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fixtures")
-    for trainer in ("dcgan", "gradient_penalty"):
-        run("reference.export", "--trainer", trainer, "--out", folder / trainer)
-    peer("tests.peers.wrong_ports", folder / "dcgan", folder / "gradient_penalty", folder / "wrong")
-    return folder
+@pytest.fixture
+def cached_inception(weights):
+    (files.cache_folder("weights") / f"{WEIGHTS.name}-{WEIGHTS.sha256[:12]}").symlink_to(weights["inception"])
 
 
-@pytest.mark.parametrize("trainer", ["dcgan", "gradient_penalty"])
-@pytest.mark.parametrize("plain", [False, True])
-def test_the_port_passes_against_tuned_and_plain_cntk(fixtures, trainer, plain):
-    expected = Path("plain") if plain else fixtures / trainer
-    if plain:
-        run("reference.export", "--trainer", trainer, "--plain", "--out", expected)
-    peer("reference.pytorch.replay", expected, "--out", "port")
-    assert "tensors agree" in peer("reference.compare", expected, "port").out
+def compared(name, results, status=0):
+    return run("reference.compare", FIXTURES / name, results, status=status).out
+
+
+def test_the_fixtures_are_small_and_none_goes_untested():
+    assert sum(map(len, contents(FIXTURES).values())) < 15e6
+    assert set(os.listdir(FIXTURES)) == {*OF_TENSORS, "training"}
+
+
+@pytest.mark.parametrize("name", OF_TENSORS)
+def test_cntk_tuned_and_plain_and_the_port_all_compute_the_shipped_fixture(name, cached_inception):
+    run("reference.export", "--replay", FIXTURES / name, "--out", "tuned")
+    run("reference.export", "--replay", FIXTURES / name, "--plain", "--out", "plain")
+    peer("reference.pytorch.replay", FIXTURES / name, "--out", "port")
+    for results in ("tuned", "plain", "port/results.npz"):
+        assert "tensors agree" in compared(name, results)
+    described = fixture.read_description(FIXTURES / name)["settings"]
+    assert described == export.described_settings(name, "small", 0)  # so no preset has changed since
+
+
+@pytest.mark.parametrize("name", ["stable", "lenet"])
+def test_a_fresh_fixture_has_the_shipped_ones_checks_and_passes_the_port(name):
+    run("reference.export", "--trainer", name, "--seed", 1, "--out", "fresh")
+    fresh, shipped = ([check["name"] for check in fixture.read_description(folder)["checks"]]
+                      for folder in (Path("fresh"), FIXTURES / name))
+    assert fresh == shipped
+    peer("reference.pytorch.replay", "fresh", "--out", "port")
+    assert "tensors agree" in run("reference.compare", "fresh", "port").out
 
 
 @pytest.mark.parametrize("trainer", ["dcgan", "gradient_penalty"])
@@ -61,82 +79,105 @@ def test_an_iteration_takes_its_steps_in_the_order_of_the_fixtures(build, preset
     assert steps == [gan.train_D] * settings.D_steps + [gan.train_G]
 
 
-@pytest.mark.parametrize("mistake, trainer, place", [
-    ("step", "dcgan", "after1/D0.bias differs by 7 of its step, which is 8 times"),
-    ("padding", "dcgan", "probe/D_real/D0 differs"),
-    ("one batch", "dcgan", "probe/D_loss differs"),
-    ("beta2", "dcgan", "optimiser/after"),
-    ("no clipping", "dcgan", "optimiser/after2 "),
-    ("detached", "gradient_penalty", "probe/gradient/D_out.weight differs"),
-])
-def test_a_wrong_port_fails_at_the_right_place(fixtures, mistake, trainer, place):
-    said = run("reference.compare", fixtures / trainer, fixtures / "wrong" / mistake, status=1).out
-    assert said.startswith(f"First difference: {place}")
+WRONG_PORTS = {
+    "default weights": ("initial/D0.weight", "initial weights are your framework's defaults"),
+    "unit range": ("pipeline/x", "pictures are in [0, 1]"), "rgb": ("pipeline/x", "colours are swapped"),
+    "same noise": ("draws/z", "not drawn afresh"), "no shuffling": ("draws/order", "not shuffled"),
+    "step": ("after1/D0.bias", "8 times ours"), "beta2": ("optimiser/after", "beta2"),
+    "no clipping": ("optimiser/after2 ", "clipping"), "epsilon": ("epsilon/after1 ", "after the bias"),
+    "padding": ("probe/D_real/D0 ", "shifted by one pixel"),
+    "shifted": ("probe/G/G1", "shifted by one pixel"),
+    "transposed kernel": ("probe/D_real/D0 ", "rows and columns are transposed"),
+    "swapped colours": ("probe/D_real/D0 ", "colours are swapped"),
+    "flipped kernel": ("probe/G/G1", "kernel is flipped"), "one batch": ("probe/D_loss", "together"),
+    "mean": ("probe/gradient/D_out.weight", "1/16 of ours: a mean, where we sum?"),
+    "update_bn": ("inference/G0.variance", "not pooled"),
+    "detached": ("probe/gradient/D_out.weight", "has no gradient"), "sign": ("probe/G_loss", "sign"),
+}
 
 
-@pytest.mark.parametrize("name", ["probe/G/G1", "after3/D1.weight", "after1/D_out.bias"])
-@pytest.mark.parametrize("spoil, words", [
-    (lambda value: None, "missing"), (lambda value: value * np.nan, "NaN"),
-    (lambda value: value[..., None], "shape")])
-def test_a_missing_tensor_or_a_nan_never_passes(fixtures, tmp_path, name, spoil, words):
-    expected = fixtures / "gradient_penalty"
-    results = files.read_npz(expected / fixture.RESULTS)
+def test_each_wrong_port_fails_at_the_right_place_for_the_right_reason():
+    peer("tests.peers.wrong_ports", FIXTURES, "wrong")
+    assert set(os.listdir("wrong")) == set(WRONG_PORTS)
+    for mistake, (place, cause) in WRONG_PORTS.items():
+        name = "gradient_penalty" if mistake in ("detached", "sign") else "dcgan"
+        first, likely = compared(name, Path("wrong", mistake), status=1).splitlines()
+        assert first.startswith(f"First difference: {place}") and cause in likely, (mistake, first, likely)
+
+
+@pytest.mark.parametrize("name, spoil, words", [
+    *((name, spoil, words) for name in ("probe/G/G1", "after3/D1.weight", "after1/D_out.bias", "draws/order")
+      for spoil, words in [(lambda value: None, "missing"), (lambda value: value * np.nan, "NaN"),
+                           (lambda value: value[..., None], "shape")]),
+    ("probe/G/G1", lambda value: value.transpose(0, 2, 3, 1), "in the order (0, 2, 3, 1)"),
+    ("inference/G_out", lambda value: np.roll(value, 1, 3), "shifted by one pixel"),
+    ("probe/gradient/G1.weight", lambda value: value[..., ::-1, ::-1], "kernel is flipped"),
+    ("draws/z", lambda value: np.random.RandomState(0).uniform(-1, 1, value.shape), "standard normal"),
+    ("initial/G1.weight", lambda value: value * 0.02 ** -0.5, "deviation 0.14"),
+    ("draws/order", lambda value: value[[0, 0]], "the same in two epochs")])
+def test_one_spoiled_tensor_never_passes_and_is_explained(capsys, name, spoil, words):
+    results = files.read_npz(FIXTURES / "gradient_penalty" / fixture.RESULTS)
     results[name] = spoil(results[name])
-    fixture.write(tmp_path / fixture.RESULTS, {k: v for k, v in results.items() if v is not None})
-    (failed, _, why), = [verdict for verdict in compare.verdicts(expected, tmp_path) if not verdict[1]]
-    assert failed == name and words in why
+    np.savez("spoiled.npz", **{key: value for key, value in results.items() if value is not None})
+    comparison = compare.Comparison(FIXTURES / "gradient_penalty", Path("spoiled.npz"))
+    assert [verdict.name for verdict in comparison.verdicts() if not verdict.passes] == [name]
+    assert not comparison.report(every_tensor=False) and words in capsys.readouterr().out
 
 
-def test_the_comparer_needs_only_numpy_and_the_port_no_cntk():
-    code = ("import sys, reference.compare; assert not {'cv2', 'PIL', 'tqdm', 'torch'} & set(sys.modules);"
-            "import reference.pytorch.train; assert 'cntk' not in sys.modules")
-    subprocess.run([str(PEERS), "-c", code], cwd=str(ROOT), check=True)
+def test_cntk_and_the_port_train_within_the_bands():
+    shipped = fixture.read_description(FIXTURES / "training")
+    assert shipped["settings"] == asdict(recipes.resolve(recipes.PRESETS["quick"], training.CHANGES))
+    for name, band in training.bands_of(list(shipped["runs"].values())).items():
+        assert band == pytest.approx(shipped["bands"][name], rel=1e-3)
+    faces = files.read_npz(FIXTURES / "training" / bands.FACES)["faces"]
+    # Another CPU rounds otherwise and so takes another course: a right run may miss one band, by chance.
+    assert len(bands.outside(training.trained(0, faces), shipped["bands"])) <= 1
+    peer("reference.pytorch.replay", FIXTURES / "training", "--out", "port")
+    found = bands.figures(bands.read_losses(Path("port/dcgan.csv")),
+                          bands.read_samples(Path("port/samples.npy"), 32), faces)
+    assert len(bands.outside(found, shipped["bands"])) <= 1
 
 
-def test_folders_that_are_no_fixtures_get_one_line(fixtures):
-    assert "description.json" in refused("reference.compare", ".", fixtures / "dcgan")
-    assert "results.npz" in refused("reference.compare", fixtures / "dcgan", ".")
+def test_a_wrong_training_leaves_the_bands_with_a_hint():
+    causes = {"default weights": "initial weights", "unit range": "[0, 1]", "same noise": "drawn afresh"}
+    peer("tests.peers.wrong_ports", FIXTURES, "wrong", *causes)
+    for mistake, cause in causes.items():
+        said = compared("training", Path("wrong", mistake), status=1)
+        assert "first leaves the band at" in said and cause in said, said
+
+
+def test_bands_hold_as_many_new_runs_as_they_promise():
+    random = np.random.RandomState(0)
+
+    def runs(count):
+        return [dict(enumerate(row)) for row in np.exp(random.normal(size=(count, 20)))]
+
+    alarms = [bool(bands.outside(new, found)) for found in (training.bands_of(runs(16)) for _ in range(300))
+              for new in runs(30)]
+    assert 0.5 < np.mean(alarms) / training.FALSE_ALARMS < 1.6
+
+
+def test_the_comparer_needs_only_numpy():
+    Path("bare.py").write_text(
+        "import runpy, sys\n"
+        "absent = 'cv2 PIL tqdm torch scipy pandas filelock more_itertools'.split()\n"
+        "sys.modules.update(dict.fromkeys(absent))\n"
+        "runpy.run_module('reference.compare', run_name='__main__')")
+    for name in OF_TENSORS:
+        assert "tensors agree" in peer("bare", FIXTURES / name, FIXTURES / name).out
+    Path("losses.csv").write_text("step,G_loss,D_loss\n" + "".join(f"{n},1,1\n" for n in range(600)))
+    np.savez("grey.npz", images=np.full((256, 32, 32, 3), 128, np.uint8))
+    assert "OUT  contrast" in peer("bare", FIXTURES / "training", "losses.csv", "grey.npz", status=1).out
+
+
+def test_mistakes_get_one_line():
+    assert "description.json" in refused("reference.compare", ".", FIXTURES / "dcgan")
+    assert "results.npz" in refused("reference.compare", FIXTURES / "dcgan", ".")
     Path("results.npz").write_text("cut off")
-    assert "damaged" in refused("reference.compare", fixtures / "dcgan", ".")
-    assert "not empty" in refused("reference.export", "--out", fixtures)
-
-
-def test_weights_survive_the_trip_to_the_port_and_back(gan_run):
-    run("dcgan.generate", gan_run, "--npz", "there.npz")
-    z = np.random.RandomState(0).randn(5, 100).astype("f")
-    np.savez("z.npz", z=z)
-    peer("tests.peers.oracles", "round_trip", "there.npz", "back.npz", "z.npz", "out.npz")
-    original = Generator(gan_run)
-    np.testing.assert_allclose(np.load("out.npz")["pictures"], original.model.eval(z), atol=1e-4)
-    np.testing.assert_array_equal(Generator(Path("back.npz")).pictures(z), original.pictures(z))
-
-
-@pytest.mark.parametrize("flags, stored", [
-    (["--preset", "revised"], {"learning_rate": 1e-4, "clip": 32}),
-    (["--trainer", "gradient_penalty", "--critic-steps", 2, "--penalty-weight", 0],
-     {"critic_steps": 2, "penalty_weight": 0})])
-def test_the_port_trains_resumes_exactly_and_feeds_generate(flags, stored):
-    peer("reference.pytorch.train", *TINY, *flags, "--iterations", 26, "--checkpoint-every", 23,
-         "--out", "whole")
-    assert stored.items() <= json.loads(Path("whole/settings.json").read_text())["settings"].items()
-    assert Image.open("whole/progress.gif").n_frames == 2 and images.read(Path("whole/losses.png")).std() > 5
-    other = "dcgan" if "--trainer" in flags else "gradient_penalty"
-    for wrong, words in [(["--trainer", other], "cannot change"), (["--iterations", 2], "has reached")]:
-        assert words in refused("reference.pytorch.train", "--resume", "whole", *wrong, python=PEERS)
-
-    shutil.copytree("whole", "resumed")
-    Path("resumed/checkpoint/0000000026.zip").write_bytes(b"damaged")
-    peer("reference.pytorch.train", "--resume", "resumed")
-    whole, resumed = (files.read_npz(Path(name, "dcgan_generator.npz")) for name in ("whole", "resumed"))
-    np.testing.assert_equal(whole, resumed)
-    table = tables.read_csv(Path("resumed/dcgan.csv"))
-    assert list(table)[:3] == ["step", "G_loss", "D_loss"] and len(table["step"]) == 26
-    run("dcgan.generate", "resumed", "--count", 2, "--out", "pictures")
-    assert len(list(Path("pictures").iterdir())) == 2
-
-
-@pytest.mark.parametrize("flags, words", [
-    (["--critic-steps", 2], "--critic-steps means nothing"),
-    (["--trainer", "gradient_penalty", "--preset", "revised"], "no preset")])
-def test_the_port_refuses_flags_of_its_other_trainer(flags, words):
-    assert words in refused("reference.pytorch.train", *flags, python=PEERS)
+    assert "damaged" in refused("reference.compare", FIXTURES / "dcgan", ".")
+    assert "not empty" in refused("reference.export", "--out", ".")
+    assert "no preset" in refused("reference.export", "--trainer", "lenet", "--preset", "quick", "--out", "a")
+    for text, words in [("step;G_loss;D_loss\n1;1;1\n", "needs the header"),
+                        ("step,G_loss,D_loss\n1,1,1\n", "each of 600 iterations")]:
+        Path("dcgan.csv").write_text(text)
+        assert words in refused("reference.compare", FIXTURES / "training", ".")

@@ -11,7 +11,7 @@ import pytest
 from classify.settings import TRAINING_SHARE
 from dcgan import recipes
 from inception_score.features import Activations
-from inception_score.network import WEIGHTS
+from inception_score.weights import WEIGHTS
 from reproduce import cifar, copying, data, page, plan
 from reproduce.work import Work
 from support import files, tables

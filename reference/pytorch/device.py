@@ -20,6 +20,8 @@ def _fault_of_card() -> Optional[str]:
 def device_for(wish: str) -> str:
     """`wish` is auto, cpu or gpu."""
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is deterministic only with this
+    if wish != "cpu" and torch.backends.mps.is_available():
+        return "mps"  # Apple's GPU
     if wish == "cpu" or not torch.cuda.is_available():
         if wish == "gpu":
             raise UserError("this PyTorch sees no GPU; install its CUDA build, or use --device cpu")
@@ -30,6 +32,6 @@ def device_for(wish: str) -> str:
     if fault:
         cli.note(f"Using the CPU: {fault}.")
         return "cpu"
-    torch.backends.cudnn.allow_tf32 = False  # the recipe is in float32
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False  # keep to float32
     torch.use_deterministic_algorithms(True)  # or a resume is not exact
     return "cuda"

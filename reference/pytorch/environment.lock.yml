@@ -87,10 +87,13 @@ dependencies:
   - zstd=1.5.7=hb78ec9c_7
   - pip:
       - beautifulsoup4==4.15.0
+      - certifi==2026.10.19.post1
+      - charset-normalizer==3.5.3
       - contourpy==1.3.3
       - cycler==0.12.1
       - flatbuffers==26.12.11
       - fonttools==4.69.1
+      - idna==3.22
       - kiwisolver==1.5.1
       - matplotlib==3.11.2
       - more-itertools==11.2.1
@@ -98,10 +101,14 @@ dependencies:
       - opencv-python-headless==4.14.0.94
       - pandas==3.1.2
       - pillow_heif==0.22.0
+      - platformdirs==4.16.0
+      - pooch==1.9.0
       - protobuf==7.37.1
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
+      - requests==2.34.2
       - safetensors==0.8.0
       - soupsieve==4.1.6
       - tqdm==4.70.2
       - tzdata==2026.6
+      - urllib3==2.8.1

@@ -10,4 +10,3 @@ dependencies:
   - pip:
       - -r requirements.txt
       - onnxruntime
-      - safetensors

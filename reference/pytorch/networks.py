@@ -14,7 +14,6 @@ _CNTK_NAMES = {"conv.weight": "weight", "conv.bias": "bias", "norm.weight": "sca
 
 def _layer(conv: nn.Module, activation: nn.Module) -> nn.Sequential:
     """A convolution has either a bias or a batch norm."""
-    nn.init.normal_(conv.weight, std=WEIGHT_DEVIATION)
     if conv.bias is None:
         norm = nn.BatchNorm2d(conv.out_channels, momentum=1.0)  # the last batch's statistics
         return nn.Sequential(OrderedDict(conv=conv, norm=norm, activation=activation))
@@ -43,6 +42,35 @@ def discriminator(size: int, width: int, normalised: bool) -> nn.Sequential:
         layers[f"D{level}"] = _layer(conv, nn.LeakyReLU(0.2, True))
     layers["D_out"] = _layer(nn.Conv2d(channels[-1], 1, 4), nn.Flatten())
     return nn.Sequential(layers)
+
+
+@torch.no_grad()
+def initialise(network: nn.Module, random: np.random.RandomState) -> None:
+    """From NumPy, layer by layer, so that a seed gives the very weights that it gives in CNTK."""
+    for name, tensor in named_tensors(network).items():
+        if name.endswith(".weight"):
+            tensor.copy_(torch.from_numpy(random.normal(0, WEIGHT_DEVIATION, tuple(tensor.shape))))
+
+
+@torch.no_grad()
+def fit_statistics(network: nn.Module, batches: torch.Tensor) -> None:
+    """Pooled over the batches. PyTorch's `update_bn` would leave out the variance between their means."""
+    norms, seen = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)], []
+    for batch in batches:
+        network(batch)
+        seen.append([torch.stack([norm.running_mean, norm.running_var]) for norm in norms])
+    for norm, pairs in zip(norms, zip(*seen)):
+        means, variances = torch.stack(pairs, dim=1)
+        norm.running_mean.copy_(means.mean(0))
+        norm.running_var.copy_(variances.mean(0) + means.var(0, correction=0))
+
+
+@torch.no_grad()
+def evaluate(network: nn.Module, x: torch.Tensor) -> torch.Tensor:
+    """With the stored statistics."""
+    y = network.eval()(x)
+    network.train()
+    return y
 
 
 def named_tensors(network: nn.Module) -> Dict[str, torch.Tensor]:

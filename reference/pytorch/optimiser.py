@@ -11,7 +11,9 @@ class CntkAdam(torch.optim.Adam):
     """Expects the gradient of the loss summed over the batch, not of its mean."""
 
     def __init__(self, parameters: Iterable[torch.Tensor], settings: Settings) -> None:
-        super().__init__(parameters, settings.learning_rate, (settings.beta1, settings.beta2), fused=True)
+        parameters = list(parameters)
+        super().__init__(parameters, settings.learning_rate, (settings.beta1, settings.beta2),
+                         fused=not parameters[0].is_mps)  # older versions cannot fuse it on Apple's GPU
         clip = settings.clip if isinstance(settings, Dcgan) else None
         self.limit = clip and clip * settings.batch_size
 

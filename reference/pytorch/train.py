@@ -12,11 +12,11 @@ from dcgan import flags, weights_file
 from dcgan.data import Draws
 from dcgan.outputs import GanOutputs
 from dcgan.previews import statistics_noise
-from dcgan.recipes import DCGAN_PRESETS, GRADIENT_PENALTY_PRESETS, Settings
+from dcgan.recipes import GRADIENT_PENALTY_PRESETS, PRESETS, GradientPenalty, Settings
 from dcgan.trainer import GanTrainer, Weights
 from reference.pytorch import games
 from reference.pytorch.device import device_for
-from reference.pytorch.networks import load, named_tensors, to_numpy
+from reference.pytorch.networks import evaluate, fit_statistics, load, named_tensors, to_numpy
 from support import cli, files
 from support.errors import UserError
 from support.runs import checkpoints, loop
@@ -25,10 +25,8 @@ from support.runs.trainer import Figures, Outputs
 
 FORMAT = 2  # of a checkpoint
 STATE = "pytorch.pt"
-STATEFUL = ("G", "D", "G_optimiser", "D_optimiser")
-COMMAND = flags.Command("pytorch", "reference.pytorch.train", DCGAN_PRESETS, recommended="article")
-PRESETS: Dict[str, Mapping[str, Settings]] = {
-    "dcgan": DCGAN_PRESETS, "gradient_penalty": GRADIENT_PENALTY_PRESETS}
+COMMAND = flags.Command("pytorch", "reference.pytorch.train", PRESETS, recommended="stable")
+TRAINERS: Dict[str, Mapping[str, Settings]] = {"dcgan": PRESETS, "gradient_penalty": GRADIENT_PENALTY_PRESETS}
 
 
 class TorchTrainer(GanTrainer):
@@ -36,7 +34,6 @@ class TorchTrainer(GanTrainer):
 
     def __init__(self, command: flags.Command, settings: Settings, device: str) -> None:
         super().__init__(command, settings, f"PyTorch, {device}")
-        torch.manual_seed(settings.seed)
         self.gan = games.build(settings, device)
 
     def iteration(self, draws: Draws) -> Figures:
@@ -45,7 +42,7 @@ class TorchTrainer(GanTrainer):
     def save(self, archive: zipfile.ZipFile, step: int) -> None:
         for tensor in (*self.gan.G.parameters(), *self.gan.D.parameters()):
             checkpoints.require_finite(to_numpy(tensor), step)
-        state = {name: getattr(self.gan, name).state_dict() for name in STATEFUL}
+        state = {name: getattr(self.gan, name).state_dict() for name in self.gan.stateful}
         with archive.open(STATE, "w", force_zip64=True) as member:
             torch.save({"format": FORMAT, "step": step, **state}, member)
 
@@ -55,7 +52,7 @@ class TorchTrainer(GanTrainer):
         source = io.BytesIO(archive.read(STATE)) if STATE in archive.namelist() else path
         state = torch.load(source, map_location=self.gan.device)
         files.require_format(path, state["format"], FORMAT)
-        for name in STATEFUL:
+        for name in self.gan.stateful:
             getattr(self.gan, name).load_state_dict(state[name])
         return state["step"] if "step" in state else len(state["rows"])
 
@@ -74,20 +71,19 @@ class TorchTrainer(GanTrainer):
         return weights_file.read(G), weights_file.read(D) if D.exists() else None
 
     def weights(self, role: str) -> Weights:
-        return {name: to_numpy(tensor) for name, tensor in named_tensors(getattr(self.gan, role)).items()}
+        network = self.gan.G_shown if role == "G" else self.gan.D
+        return {name: to_numpy(tensor) for name, tensor in named_tensors(network).items()}
 
     def set_weights(self, role: str, weights: Weights) -> None:
-        load(getattr(self.gan, role), weights)
+        for network in (self.gan.G, self.gan.G_shown) if role == "G" else (self.gan.D,):
+            load(network, weights)
 
     def _fit_statistics(self) -> None:
-        torch.optim.swa_utils.update_bn(self.gan.tensor(statistics_noise(self.settings)), self.gan.G)
+        fit_statistics(self.gan.G_shown, self.gan.tensor(statistics_noise(self.settings)))
 
-    @torch.no_grad()
     def generate(self, z: np.ndarray) -> np.ndarray:
         self._fit_statistics()
-        pictures = self.gan.G.eval()(self.gan.tensor(z))
-        self.gan.G.train()
-        return to_numpy(pictures)
+        return to_numpy(evaluate(self.gan.G_shown, self.gan.tensor(z)))
 
     def save_generator(self, path: Path, step: int) -> None:
         self._fit_statistics()
@@ -103,16 +99,17 @@ class TorchTrainer(GanTrainer):
 @cli.command
 def main() -> Optional[int]:
     parser = flags.parser(COMMAND, __doc__)
-    parser.add_argument("--trainer", choices=list(PRESETS), help="default dcgan")
+    parser.add_argument("--trainer", choices=list(TRAINERS), help="default dcgan")
     flags.add_penalty_flags(parser)
     parser.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
     arguments = parser.parse_args()
     device = device_for(arguments.device)
 
-    command = COMMAND._replace(presets=PRESETS[arguments.trainer or "dcgan"])
+    command = COMMAND._replace(presets=TRAINERS[arguments.trainer or "dcgan"])
     run, settings = flags.open_run(command, arguments)
-    if arguments.trainer not in (None, settings.recipe):
-        raise UserError(f"this run has --trainer {settings.recipe}, which cannot change on --resume; "
+    trainer = "gradient_penalty" if isinstance(settings, GradientPenalty) else "dcgan"
+    if arguments.trainer not in (None, trainer):
+        raise UserError(f"this run has --trainer {trainer}, which cannot change on --resume; "
                         "leave the flag out")
     return loop.train(run, TorchTrainer(command, settings, device))
 

@@ -1,9 +1,11 @@
 """Pictures are decoded once, onto disk, so that memory does not grow with their number."""
 import hashlib
 import os
+import sys
 import tempfile
+import threading
 import zlib
-from typing import Any, Dict, Iterable, List, Sequence, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Sequence, Tuple
 
 import numpy as np
 
@@ -13,7 +15,8 @@ class ArrayStore:
 
     def __init__(self, arrays: Iterable[np.ndarray] = ()) -> None:
         # Not /tmp, which many systems keep in memory.
-        self._folder = os.environ.get("TMPDIR") or "/var/tmp"
+        self._folder = os.environ.get("TMPDIR") or ("/var/tmp" if sys.platform == "linux" else None)
+        self._lock = threading.Lock()  # of the file's position
         self._file = tempfile.TemporaryFile(dir=self._folder)
         self._places: List[Tuple[int, int, Any, Tuple[int, ...]]] = []  # offset, bytes, type, shape
         self._names: List[str] = []
@@ -21,10 +24,12 @@ class ArrayStore:
             self.append(array)
 
     def append(self, array: np.ndarray, name: str = "") -> None:
-        data, offset = array.tobytes(), self._file.tell()
+        data = array.tobytes()
         try:
-            self._file.write(data)
-            self._file.flush()
+            with self._lock:
+                offset = self._file.seek(0, os.SEEK_END)
+                self._file.write(data)
+                self._file.flush()
         except OSError as error:
             raise OSError(error.errno, f"{error.strerror}; set TMPDIR to a folder with room for "
                           "the decoded pictures", self._folder) from None
@@ -41,7 +46,13 @@ class ArrayStore:
 
     def __getitem__(self, index: int) -> np.ndarray:
         offset, size, dtype, shape = self._places[index]
-        return np.frombuffer(os.pread(self._file.fileno(), size, offset), dtype).reshape(shape)
+        with self._lock:
+            self._file.seek(offset)
+            data = self._file.read(size)
+        return np.frombuffer(data, dtype).reshape(shape)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return map(self.__getitem__, range(len(self)))
 
     def take(self, indices: Iterable[int]) -> np.ndarray:
         return np.stack([self[index] for index in indices])
@@ -55,8 +66,7 @@ class ArrayStore:
     def fingerprint(self) -> str:
         """Of the contents and their order, so that data may move but not change."""
         checksum = hashlib.sha256()
-        for index in range(len(self)):
-            array = self[index]
+        for array in self:
             checksum.update(array)
             checksum.update(str(array.shape).encode())
         return checksum.hexdigest()

@@ -9,9 +9,10 @@ import torchvision
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from benchmarks.torch_classifiers import alexnet, lenet
+from benchmarks.torch_classifiers import alexnet
 from dcgan import weights_file
 from reference.pytorch import networks
+from reference.pytorch.lenet import lenet
 
 
 def onnx(path, inputs):

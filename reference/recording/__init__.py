@@ -1,0 +1,1 @@
+"""Computing the fixtures in CNTK."""
