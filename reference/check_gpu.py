@@ -2,9 +2,6 @@
 import cntk_common.preflight  # noqa: F401
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any, Dict, List, Optional, Tuple
@@ -13,7 +10,7 @@ import numpy as np
 
 from cntk_common import devices
 from dcgan import data
-from support import cli, tables
+from support import children, cli, tables
 from support.errors import UserError
 from support.pictures import images
 
@@ -39,13 +36,7 @@ class Checker:
             images.write(work / f"pictures/{'ab'[number % 2]}.{number}.png", faces[20 * number])
 
     def _call(self, *words: Any) -> str:
-        root = str(Path(__file__).resolve().parent.parent)
-        done = subprocess.run([sys.executable, "-m", *map(str, words)], cwd=str(self._work),
-                              stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8",
-                              env={**os.environ, "PYTHONPATH": root}, timeout=600)
-        if done.returncode:
-            raise UserError(f"{words[0]} failed: {done.stderr.strip().replace('error: ', '')}")
-        return done.stdout
+        return children.call(words, self._work)
 
     def _losses(self, run: str) -> np.ndarray:
         history, = (path for path in (self._work / run).glob("*.csv") if path.stem != "split")

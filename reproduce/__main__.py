@@ -8,6 +8,7 @@ import argparse
 import fnmatch
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Dict, Mapping, Optional, Sequence
 
 from reproduce import data, page
@@ -19,19 +20,24 @@ from support.errors import UserError
 from support.runs import stopping
 
 
+def absolute_path(text: str) -> Path:
+    """The commands that do the work run in another folder."""
+    return cli.path(text).absolute()
+
+
 def parse_flags() -> argparse.Namespace:
     flags = cli.Parser("reproduce", __doc__, "--faces portraits --pets train --out runs/results")
-    flags.add_argument("--faces", type=cli.path, metavar="DIR", help="the portraits")
-    flags.add_argument("--pets", type=cli.path, metavar="DIR", help="the folder train of Dogs vs. Cats")
-    flags.add_argument("--cifar", type=cli.path, metavar="FILE",
+    flags.add_argument("--faces", type=absolute_path, metavar="DIR", help="the portraits")
+    flags.add_argument("--pets", type=absolute_path, metavar="DIR", help="the folder train of Dogs vs. Cats")
+    flags.add_argument("--cifar", type=absolute_path, metavar="FILE",
                        help="CIFAR-10's data_batch_1.bin, or an .npz with its `images`")
-    flags.add_argument("--out", type=cli.path, required=True, metavar="DIR",
+    flags.add_argument("--out", type=absolute_path, required=True, metavar="DIR",
                        help="an empty folder, or the one to go on in; it keeps a copy of the data")
     flags.add_argument("--only", nargs="+", metavar="NAME",
                        help=f"in this order; * stands for any text. Of {', '.join(PARTS)}")
     flags.add_argument("--jobs", type=cli.whole(1, 64), default=machine.core_count(), metavar="N",
                        help="parts at a time, each on one thread (default: one for each core)")
-    flags.add_argument("--squeezenet-weights", type=cli.path, metavar="FILE", help="for use offline")
+    flags.add_argument("--squeezenet-weights", type=absolute_path, metavar="FILE", help="for use offline")
     flags.add_argument("--dry-run", action="store_true", help="only say how long each part takes")
     return flags.parse_args()
 

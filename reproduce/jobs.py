@@ -1,12 +1,12 @@
 """One of our own commands as a child process, which stops when we are asked to."""
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any, Sequence
 
+from support import children
 from support.errors import UserError
 from support.runs import stopping
 
@@ -44,9 +44,8 @@ class Job:
         if self._signals:
             raise Stopped
         with tempfile.TemporaryFile() as printed, self._log.open("ab") as notes:
-            status = self._wait(subprocess.Popen([sys.executable, "-m", module, *map(str, flags)],
-                                                 stdout=printed, stderr=notes,
-                                                 env={**os.environ, "OMP_NUM_THREADS": "1"}))
+            status = self._wait(children.start([module, *flags], self._log.parent, {"OMP_NUM_THREADS": "1"},
+                                               stdout=printed, stderr=notes))
             if status in _STOPPED:
                 raise Stopped
             if status:

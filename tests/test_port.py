@@ -1,12 +1,12 @@
 """Training with the PyTorch port."""
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from dcgan.generator import Generator
 from support import files, tables
@@ -33,7 +33,8 @@ def test_the_port_trains_resumes_exactly_and_feeds_generate(flags, stored):
     peer("reference.pytorch.train", *TINY, *flags, "--iterations", 26, "--checkpoint-every", 23,
          "--out", "whole")
     assert stored.items() <= json.loads(Path("whole/settings.json").read_text())["settings"].items()
-    assert Image.open("whole/progress.gif").n_frames == 2 and images.read(Path("whole/losses.png")).std() > 5
+    assert len(os.listdir("whole/snapshots")) == 10 and os.listdir("whole/progress") == ["0000000025.png"]
+    assert all(images.read(Path("whole", name)).std() > 5 for name in ("losses.png", "progress.gif"))
     other = "dcgan" if "--trainer" in flags else "gradient_penalty"
     for wrong, words in [(["--trainer", other], "cannot change"), (["--iterations", 2], "has reached")]:
         assert words in refused("reference.pytorch.train", "--resume", "whole", *wrong, python=PEERS)

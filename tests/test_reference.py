@@ -8,11 +8,10 @@ import pytest
 
 import dcgan_training
 from cntk_common import learners
-from cntk_common.onnx_export import export
 from dcgan import data, recipes
 from gradient_penalty import algorithm
 from inception_score.weights import WEIGHTS
-from reference import bands, compare, fixture
+from reference import bands, compare, export, fixture
 from reference.recording import training
 from support import files
 from tests.helpers import ROOT, contents, peer, refused, run

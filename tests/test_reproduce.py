@@ -24,7 +24,7 @@ import os
 import reproduce.__main__
 from dcgan.recipes import PRESETS
 from reproduce import data, plan, work
-work.SAMPLES, data.TRAINING, data.UNSEEN_CATS, data.PETS_EACH = 10, 5, 10, 5
+work.SAMPLES, data.TRAINING, data.UNSEEN_CATS, data.PETS_EACH = 10, 10, 10, 5
 length, rate = int(os.environ.get("LENGTH", 2)), float(os.environ.get("RATE", 1e-4))
 penalty = plan.gradient_penalty(size=32, batch_size=2, iterations=length, learning_rate=rate)
 plan.PARTS.clear()
@@ -46,13 +46,13 @@ def small_plan(own_folder_and_cache):
 
 def test_it_forecasts_trains_and_ends_with_one_page(weights):
     (files.cache_folder("weights") / f"{WEIGHTS.name}-{WEIGHTS.sha256[:12]}").symlink_to(weights["inception"])
-    animals(Path("train"), 16, "{name}.{number}.jpg")
+    animals(Path("train"), 21, "{name}.{number}.jpg")
     said = run(*COMMAND, "--pets", "train", "--only", "cats-*", "lenet-1000", "--jobs", 2)
     assert said.err.index("About 2 minutes in all") < said.err.index("is finished")
     assert said.out == Path("work/results.md").read_text() and "penalty, broken, faces-real" in said.out
 
     seen, unseen = (set(maps.read(Path(f"work/cats-{part}.txt"))) for part in ("train", "unseen"))
-    assert (len(seen), len(unseen)) == (10, 10) and not seen & unseen
+    assert (len(seen), len(unseen)) == (20, 10) and not seen & unseen
     kid = json.loads(Path("work/results/cats-stable.json").read_text())["figures"]["kid"]
     assert "| cats | stable, seed 0 | 3 |" in said.out and f"| {kid:.4f} |" in said.out and "2.61" in said.out
     final = tables.read_csv(Path("work/runs/lenet-1000/classify.csv")).validation_accuracy.iloc[-1]
@@ -81,6 +81,7 @@ def test_it_stops_and_goes_on():
 
 
 def test_a_failure_is_loud_and_holds_up_nothing_else():
+    Path("train_dcgan_map.txt").write_text("not_the_demos.png\t0\n")  # which a trainer here would take
     said = run(*COMMAND, "--jobs", 1, status=2)
     assert "broken FAILED" in said.err and "GB of memory" in said.err and "need --faces" in said.err
     assert said.err.splitlines()[-1].startswith("error: broken failed") and "| 10 |" in said.out

@@ -10,6 +10,7 @@ import scipy.linalg
 from hypothesis import given, strategies
 from scipy.spatial.distance import cdist
 
+from classify.networks import squeezenet
 from inception_score import features, metrics, scoring
 from inception_score.sources import open_pictures
 from support import downloads, files
@@ -17,7 +18,6 @@ from support.errors import UserError
 from support.pictures import sheets
 from tests.helpers import peer, picture, picture_folder, refused, run, save
 from tests.mock_web import Server
-from tests.peers.oracles import squeezenet
 
 
 def clouds(seed, n=40, m=30, d=6):

@@ -2,8 +2,6 @@
 import cntk_common.preflight  # noqa: F401
 
 import json
-import subprocess
-import sys
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -16,7 +14,7 @@ from dcgan import data, recipes
 from dcgan.generator import Generator
 from reference import bands, fixture
 from reference.bands import Figures
-from support import cli, files, locks
+from support import children, cli, files, locks, progress
 
 CHANGES = {"size": 32, "iterations": bands.WINDOW_ENDS[-1]}
 BAND_SEEDS, TRIAL_SEEDS = range(100, 116), range(200, 220)
@@ -25,10 +23,9 @@ FALSE_ALARMS = 0.01  # aimed at, over all the figures together
 
 def trained(seed: int, faces: np.ndarray) -> Figures:
     with tempfile.TemporaryDirectory() as run:
-        flags = [word for name, value in CHANGES.items() for word in (cli.flag(name), str(value))]
-        subprocess.run([sys.executable, "-m", "dcgan_training", "--preset", "quick", *flags,
-                        "--device", "cpu", "--seed", str(seed), "--out", run], check=True,
-                       stdout=subprocess.DEVNULL)
+        flags = [word for name, value in CHANGES.items() for word in (cli.flag(name), value)]
+        children.call(["dcgan_training", "--preset", "quick", *flags, "--device", "cpu", "--seed", seed,
+                       "--out", run], Path(run))
         samples = np.array(list(Generator(Path(run)).sample(bands.SAMPLES, seed)))
         return bands.figures(bands.read_losses(Path(run, bands.LOSSES)), samples, faces)
 
@@ -50,9 +47,10 @@ def main() -> None:
     with locks.filling(out):
         settings = recipes.resolve(recipes.PRESETS["quick"], CHANGES)
         faces = np.array(list(data.load(None, settings.size)))[::2, ..., 0]  # less their mirrors
-        runs = [trained(seed, faces) for seed in BAND_SEEDS]
+        runs = [trained(seed, faces) for seed in progress.bar(BAND_SEEDS, "bands")]
         found = bands_of(runs)
-        alarms = {seed: bands.outside(trained(seed, faces), found) for seed in TRIAL_SEEDS}
+        alarms = {seed: bands.outside(trained(seed, faces), found)
+                  for seed in progress.bar(TRIAL_SEEDS, "trials")}
         trial = {"seeds": len(alarms),
                  "false_alarms": {seed: names for seed, names in alarms.items() if names}}
         fixture.write(out / bands.FACES, {"faces": faces})
