@@ -85,3 +85,16 @@ def coverage(points: np.ndarray, manifold: np.ndarray, k: int = 3) -> float:
 def nearest(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
     """(len(points), count) rows of `among`, nearest first."""
     return np.concatenate([np.argsort(block)[:, :count] for block in _squared_distances(points, among)])
+
+
+def likeness(points: np.ndarray, among: np.ndarray, passed_over: int = 0) -> float:
+    """Of pictures as rows of pixels: the median correlation with the most alike, whatever their shades."""
+    def unit(rows: np.ndarray) -> np.ndarray:
+        centred = rows - rows.mean(1, keepdims=True)
+        return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
+    return float(np.median(np.sort(unit(points) @ unit(among).T)[:, -1 - passed_over]))
+
+
+def variety(pictures: np.ndarray) -> float:
+    """0 for one face in several shades."""
+    return 1 - likeness(pictures, pictures, passed_over=1)  # the most alike is itself

@@ -5,6 +5,7 @@ from typing import Dict, List, Mapping, Sequence
 
 import numpy as np
 
+from inception_score import metrics
 from reference import fixture
 from support import files
 from support.errors import UserError
@@ -25,14 +26,6 @@ _HINTS = {"brightness": (_SCALING, _SCALING), "contrast": (_SCALING, ""), "varie
              for column in _COLUMNS for early in ("1 to 5", "6 to 25")}}
 
 
-def _nearest(rows: np.ndarray, among: np.ndarray, passed_over: int = 0) -> float:
-    """The median correlation with the most alike, which brightness and contrast do not change."""
-    def unit(pictures: np.ndarray) -> np.ndarray:
-        centred = pictures - pictures.mean(1, keepdims=True)
-        return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
-    return float(np.median(np.sort(unit(rows) @ unit(among).T)[:, -1 - passed_over]))
-
-
 def figures(losses: Mapping[str, np.ndarray], samples: np.ndarray, faces: np.ndarray) -> Figures:
     """`samples` are (n, size, size, 3) and `faces` grey, both in levels of 255."""
     found = {f"{column}, iterations {start + 1} to {end}": float(losses[column][start:end].mean())
@@ -40,7 +33,7 @@ def figures(losses: Mapping[str, np.ndarray], samples: np.ndarray, faces: np.nda
     grey = samples[:SAMPLES].mean(3).reshape(SAMPLES, -1)
     both_ways = np.concatenate([faces, faces[..., ::-1]]).reshape(2 * len(faces), -1).astype(np.float64)
     return {**found, "brightness": float(grey.mean()), "contrast": float(grey.std(1).mean()),
-            "likeness": _nearest(grey, both_ways), "variety": 1 - _nearest(grey, grey, passed_over=1)}
+            "likeness": metrics.likeness(grey, both_ways), "variety": metrics.variety(grey)}
 
 
 def read_losses(path: Path) -> Dict[str, np.ndarray]:

@@ -3,36 +3,30 @@ import cntk_common.preflight  # noqa: F401
 
 import json
 from pathlib import Path
-from typing import Dict, Optional
+from typing import Dict
 
 import numpy as np
 
 from cntk_common import engine
 from cntk_common.engine import runtime
-from inception_score.metrics import nearest
+from dcgan import data
+from inception_score import metrics
 from inception_score.sources import open_pictures
 from reproduce.plan import SAMPLES, SIDE
 from support import cli
 from support.pictures import images
 
 
-def pixel_rows(source: Path, count: Optional[int] = None) -> np.ndarray:
-    rows = open_pictures(source, count).stream(lambda picture: images.square(picture, SIDE).ravel())
-    return np.array(list(rows), float)
-
-
-def nearest_distances(pictures: np.ndarray, among: np.ndarray, passed_over: int = 0) -> np.ndarray:
-    """Root mean square, in levels of 255."""
-    neighbours = among[nearest(pictures, among, 1 + passed_over)[:, -1]]
-    return np.sqrt(np.square(pictures - neighbours).mean(1))
+def samples(source: Path) -> np.ndarray:
+    return np.array(list(open_pictures(source, SAMPLES).stream(lambda picture: images.square(picture, SIDE))))
 
 
 def distances(pictures: np.ndarray, training_set: np.ndarray) -> Dict[str, float]:
-    """Copies lie nearer to the training set than strangers do, and look-alikes nearer to each other."""
-    to_training = nearest_distances(pictures, training_set)
-    to_each_other = nearest_distances(pictures, pictures, passed_over=1)  # the nearest is itself
+    """Root mean square, in levels of 255. Copies lie nearer to the training set than strangers do."""
+    rows, seen = (stack.reshape(len(stack), -1).astype(float) for stack in (pictures, training_set))
+    to_training = np.sqrt(np.square(rows - seen[metrics.nearest(rows, seen, 1)[:, 0]]).mean(1))
     return {"to_training": np.median(to_training), "least_to_training": to_training.min(),
-            "to_each_other": np.median(to_each_other)}
+            "variety": metrics.variety(pictures.mean(3).reshape(len(pictures), -1))}
 
 
 @cli.command
@@ -43,7 +37,8 @@ def main() -> None:
     engine.add_flags(flags)
     arguments = flags.parse_args()
     runtime.configure(arguments.device, arguments.plain)
-    print(json.dumps(distances(pixel_rows(arguments.source, SAMPLES), pixel_rows(arguments.data))))
+    training_set = np.array(list(data.load(str(arguments.data), SIDE)))  # with its mirrors, as G saw it
+    print(json.dumps(distances(samples(arguments.source), training_set)))
 
 
 if __name__ == "__main__":

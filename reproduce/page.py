@@ -18,7 +18,7 @@ SHOWN = 4  # samples on each side of a run's panel
 SCORES = {"Inception Score": "{inception_score:.2f}", "FID": "{fid:.1f}", "KID": "{kid:.4f}",
           "Precision": "{precision:.3f}", "Recall": "{recall:.3f}"}
 DISTANCES = {"To the training set": "{to_training:.1f}", "The least of those": "{least_to_training:.1f}",
-             "To each other": "{to_each_other:.1f}"}
+             "Variety": "{variety:.3f}"}
 CIFAR_ROWS = {"Inception Score, first 1,000, one split": "{first_score:.4f}",
               "Inception Score, all 4,000, one split": "{score:.4f}",
               "Inception Score, all 4,000, ten splits": "{split_score:.4f} +- {split_deviation:.4f}",
@@ -64,7 +64,7 @@ def _gans(work: Work, finished: List[Finished]) -> Iterator[str]:
         images.write(work.folder / f"{name}.png", sheets.sheet(panels, min(3, len(panels)), gap=8))
         yield f"![Samples of each run on the {name}]({name}.png)"
 
-    yield "Median distance by pixels to the nearest picture, in levels of 255:"
+    yield "By pixels: the median distance to the nearest training picture, and the variety in grey."
     yield _table(["Data", "Pictures from", *DISTANCES, "Figures"], (
         [one.part.data, one.part.title if one.part.training else "unseen", *one.cells(DISTANCES),
          f"[neighbours](results/{one.name}-neighbours.png), [losses](runs/{one.name}/losses.png)"

@@ -67,8 +67,8 @@ def classify(preset: str, **changes: Any) -> Training:
                     settings)
 
 
-_CLASSIFIER_MINUTES = {"lenet-1000": 4, "lenet-4000": 14, "lenet-flips": 14, "lenet-augmented": 14,
-                       "lenet-dropout": 12, "alexnet": 100, "squeezenet": 24, "resnet50": 4, "default": 4}
+_CLASSIFIER_MINUTES = {"lenet-1000": 2, "lenet-4000": 9, "lenet-flips": 9, "lenet-augmented": 9,
+                       "lenet-dropout": 8, "alexnet": 100, "squeezenet": 24, "resnet50": 4, "default": 4}
 PARTS = {
     "faces-real": Part("gans", "training set", "faces", 1),
     "faces-article": dcgan("faces", "article", 65, iterations=50_000),

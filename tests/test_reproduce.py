@@ -10,13 +10,15 @@ import pytest
 
 from classify.settings import TRAINING_SHARE
 from dcgan import recipes
+from inception_score import metrics
 from inception_score.features import Activations
 from inception_score.weights import WEIGHTS
-from reproduce import cifar, copying, data, page, plan
+from reproduce import cifar, data, page, plan
 from reproduce.work import Work
 from support import files, tables
 from support.pictures import images, maps
-from tests.helpers import TINY, animals, contents, finish, refused, row_count, run, start, wait_until
+from tests.helpers import (TINY, animals, contents, finish, picture, refused, row_count, run, save, start,
+                           wait_until)
 
 # The real command, with a plan that takes seconds. LENGTH and RATE stand for later changes to it.
 SMALL = """
@@ -129,9 +131,20 @@ def test_two_standard_errors_under_the_article_is_short(accuracy, verdict):
     assert page.verdict(accuracy, article=0.5, pictures=100) == verdict
 
 
-def test_distances_to_the_training_set_and_to_each_other():
-    seen, new = (np.repeat(levels, 9).reshape(-1, 9) * 1.0 for levels in ([0, 100], [100, 7, 130]))
-    assert copying.distances(new, seen) == {"to_training": 7, "least_to_training": 0, "to_each_other": 30}
+def test_a_copy_of_a_mirrored_training_picture_is_at_no_distance():
+    original = picture(0, 64, 64) // 2
+    for name, array in {"seen/0123456789ab-1.png": original,
+                        "seen/0123456789ab-1-mirror.png": original[:, ::-1],
+                        "new/0.png": original[:, ::-1], "new/1.png": original[:, ::-1] + 7,
+                        "new/2.png": original[:, ::-1] + 30}.items():
+        save(Path(name), array)
+    found = json.loads(run("reproduce.copying", "new", "--data", "seen").out)
+    assert found == pytest.approx({"to_training": 7, "least_to_training": 0, "variety": 0}, abs=1e-6)
+
+
+def test_variety_is_one_less_the_correlation_with_the_most_alike_other():
+    rows = np.random.RandomState(0).randn(9, 20)
+    assert metrics.variety(rows) == pytest.approx(1 - np.median((np.corrcoef(rows) - 2 * np.eye(9)).max(1)))
 
 
 def test_cifars_binary_form_is_read_as_rgb_pictures():
