@@ -123,7 +123,8 @@ def test_one_spoiled_tensor_never_passes_and_is_explained(capsys, name, spoil, w
     assert not comparison.report(every_tensor=False) and words in capsys.readouterr().out
 
 
-def test_cntk_and_the_port_train_within_the_bands():
+def test_cntk_and_the_port_train_within_the_bands(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # as the bands were made, and as two tests run at a time
     shipped = fixture.read_description(FIXTURES / "training")
     assert shipped["settings"] == asdict(recipes.resolve(recipes.PRESETS["quick"], training.CHANGES))
     for name, band in training.bands_of(list(shipped["runs"].values())).items():
