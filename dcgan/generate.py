@@ -1,14 +1,18 @@
 """Pictures, a grid, an interpolation or an ONNX file from a trained generator."""
 import cntk_common.preflight  # noqa: F401
 
+import argparse
+import itertools
 from pathlib import Path
-from typing import Iterator, Tuple
+from typing import Iterable, Iterator, Tuple
 
+import cv2
 import numpy as np
+from more_itertools import take
 
 from cntk_common import engine, layers
 from cntk_common.engine import runtime
-from dcgan import weights_file
+from dcgan import latents, weights_file
 from dcgan.generator import Generator
 from support import cli, files, locks, progress
 from support.errors import UserError
@@ -16,58 +20,91 @@ from support.pictures import images, listing, sheets
 from support.threads import map_ahead
 
 GRID_PICTURES, WAYPOINTS, FRAMES_BETWEEN = 64, 8, 12
+MOST_WAYPOINTS, LARGEST_SIDE = 64, 1024  # a GIF is put together in memory
 
 
-def great_circle(start: np.ndarray, end: np.ndarray, steps: int) -> np.ndarray:
-    """A straight line would pass through short vectors, which the generator never trained on."""
-    angle = np.arccos(np.vdot(start, end) / np.linalg.norm(start) / np.linalg.norm(end))
-    return np.stack([(np.sin((1 - t) * angle) * start + np.sin(t * angle) * end) / np.sin(angle)
-                     for t in np.arange(steps) / steps])
-
-
-def interpolation(generator: Generator, seed: int) -> Iterator[np.ndarray]:
-    waypoints = np.concatenate(list(generator.noise(WAYPOINTS, seed)))
-    for start, end in zip(waypoints, np.roll(waypoints, -1, axis=0)):
-        yield from generator.pictures(great_circle(start, end, FRAMES_BETWEEN))
-
-
-def write_pictures(generator: Generator, folder: Path, count: int, seed: int) -> None:
-    def write(numbered: Tuple[int, np.ndarray]) -> None:
-        images.write(folder / f"{numbered[0]:06}.png", numbered[1])
-
-    written = map_ahead(write, enumerate(generator.sample(count, seed)), ahead=16)
-    for _ in progress.bar(written, "generating", total=count, unit=" pictures"):
-        pass
-
-
-@cli.command
-def main() -> None:
+def parse_flags() -> argparse.Namespace:
     flags = cli.Parser("dcgan.generate", __doc__, "runs/dcgan-001 --count 100 --out faces")
     flags.add_argument("generator", type=cli.path, metavar="RUN|MODEL")
     flags.add_argument("--out", type=cli.path, metavar="DIR", help="an empty folder for the pictures")
-    flags.add_argument("--count", type=cli.whole(1, 10 ** 6), metavar="N",
+    flags.add_argument("--count", type=cli.whole(1, latents.MOST_PICTURES), metavar="N",
                        help="write N PNG files (default 64, unless something else is asked for)")
+    flags.add_seed(default=None)
+    flags.add_argument("--seeds", type=latents.seed_list, metavar="3,7,20-25",
+                       help="write each seed's own picture, in place of --count and --seed")
     flags.add_argument("--grid", action="store_true", help="write grid.png, of the first 64 pictures")
     flags.add_argument("--interpolate", action="store_true",
-                       help="write interpolation.gif, a loop through the first 8 pictures")
+                       help="write interpolation.gif, a loop through --seeds or the first 8 pictures")
+    flags.add_argument("--truncation", type=cli.real(0, 2), default=1.0, metavar="X",
+                       help="multiplies z; under 1, pictures are cleaner and more alike (default 1)")
+    flags.add_argument("--enlarge", type=cli.whole(1, 32), default=1, metavar="N",
+                       help="make each picture N times as wide and high, bicubically")
     flags.add_argument("--onnx", type=cli.path, metavar="FILE",
                        help="export the generator, giving RGB at any batch size")
     flags.add_argument("--npz", type=cli.path, metavar="FILE", help="export the weights, for a port")
-    flags.add_seed()
     engine.add_flags(flags)
-    arguments = flags.parse_args()
-    out, seed = arguments.out, arguments.seed
-    exports = [path for path in (arguments.onnx, arguments.npz) if path]
-    figures_asked = arguments.grid or arguments.interpolate
-    if not out and (arguments.count or figures_asked or not exports):
-        raise UserError("give --out DIR for the pictures, or --onnx FILE (see --help)")
-    if out:
-        files.require_empty(out)
-    for path in exports:
-        files.require_new(path)
 
-    runtime.configure(arguments.device, arguments.plain)
-    generator = Generator(arguments.generator)
+    arguments = flags.parse_args()
+    for name in ("count", "seeds", "grid", "interpolate", "truncation", "enlarge"):
+        if getattr(arguments, name) != flags.get_default(name) and not arguments.out:
+            flags.error(f"--{name} is about pictures; give --out DIR for them")
+    if not (arguments.out or arguments.onnx or arguments.npz):
+        flags.error("give --out DIR for the pictures, or --onnx FILE")
+    if arguments.seeds and (arguments.count or arguments.seed is not None):
+        flags.error("--seeds names every picture, so leave out --count and --seed")
+    if arguments.seeds and arguments.interpolate:
+        if len(set(arguments.seeds)) < 2 or len(arguments.seeds) > MOST_WAYPOINTS:
+            flags.error(f"--interpolate goes through 2 to {MOST_WAYPOINTS} different --seeds")
+    return arguments
+
+
+class Album:
+    """The pictures that the flags ask for."""
+
+    def __init__(self, generator: Generator, arguments: argparse.Namespace) -> None:
+        self._generator, self._truncation = generator, arguments.truncation
+        self._seeds, self._seed = arguments.seeds, arguments.seed or 0
+        self._count = len(self._seeds) if self._seeds else arguments.count or GRID_PICTURES
+        self._side = generator.size * arguments.enlarge
+        if self._side > max(LARGEST_SIDE, generator.size):
+            raise UserError(f"--enlarge {arguments.enlarge} makes pictures of {self._side} pixels, and "
+                            f"the limit is {LARGEST_SIDE}")
+
+    def _vectors(self) -> Iterator[np.ndarray]:
+        shape = self._generator.z_shape
+        if self._seeds:
+            return (next(latents.from_seed(seed, shape)) for seed in self._seeds)
+        return latents.from_seed(self._seed, shape)
+
+    def _pictures(self, vectors: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        for picture in self._generator.stream(self._truncation * z for z in vectors):
+            yield cv2.resize(picture, (self._side, self._side), interpolation=cv2.INTER_CUBIC)
+
+    def _first(self, count: int) -> Iterator[np.ndarray]:
+        return self._pictures(itertools.islice(self._vectors(), min(count, self._count)))
+
+    def write_pictures(self, folder: Path) -> None:
+        def write(numbered: Tuple[int, np.ndarray]) -> None:
+            number, picture = numbered
+            name = f"seed{self._seeds[number]:04}" if self._seeds else f"{number:06}"
+            images.write(folder / f"{name}.png", picture)
+
+        written = map_ahead(write, enumerate(self._first(self._count)), ahead=16)
+        for _ in progress.bar(written, "generating", total=self._count, unit=" pictures"):
+            pass
+
+    def write_grid(self, path: Path) -> None:
+        tiles = list(self._first(GRID_PICTURES))
+        if self._seeds:
+            tiles = [sheets.labelled(tile, str(seed)) for tile, seed in zip(tiles, self._seeds)]
+        images.write(path, sheets.sheet(tiles))
+
+    def write_interpolation(self, path: Path) -> None:
+        waypoints = take(self._count if self._seeds else WAYPOINTS, self._vectors())
+        sheets.write_gif(path, self._pictures(latents.loop(waypoints, FRAMES_BETWEEN)), milliseconds=60)
+
+
+def export(generator: Generator, arguments: argparse.Namespace) -> None:
     if arguments.onnx:
         from dcgan.onnx_file import write_onnx  # slow to import
         write_onnx(generator.model, arguments.onnx)
@@ -78,15 +115,30 @@ def main() -> None:
             raise UserError("--npz needs this project's layer names, which this model lacks; use --onnx")
         weights_file.write(arguments.npz, weights)
         print(arguments.npz)
+
+
+@cli.command
+def main() -> None:
+    arguments = parse_flags()
+    out = arguments.out
+    if out:
+        files.require_empty(out)
+    for path in (arguments.onnx, arguments.npz):
+        if path:
+            files.require_new(path)
+
+    runtime.configure(arguments.device, arguments.plain)
+    generator = Generator(arguments.generator)
+    album = Album(generator, arguments)
+    export(generator, arguments)
     if out:
         with locks.filling(out):
-            if arguments.count or not figures_asked:
-                write_pictures(generator, out, arguments.count or GRID_PICTURES, seed)
+            if arguments.count or arguments.seeds or not (arguments.grid or arguments.interpolate):
+                album.write_pictures(out)
             if arguments.grid:
-                count = min(arguments.count or GRID_PICTURES, GRID_PICTURES)
-                images.write(out / listing.GRID, sheets.sheet(list(generator.sample(count, seed))))
+                album.write_grid(out / listing.GRID)
             if arguments.interpolate:
-                sheets.write_gif(out / listing.INTERPOLATION, interpolation(generator, seed), 60)
+                album.write_interpolation(out / listing.INTERPOLATION)
         print(out)
 
 

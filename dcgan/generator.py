@@ -1,17 +1,19 @@
 """A trained generator, from a run or a bare model, as a source of pictures."""
+import itertools
 from pathlib import Path
-from typing import Iterator
+from typing import Iterable, Iterator
 
 import numpy as np
+from more_itertools import chunked
 
 from cntk_common import layers, models
 from cntk_common.engine import C, Function
-from dcgan import weights_file
+from dcgan import latents, weights_file
 from dcgan.data import to_pictures
 from dcgan.gan import GENERATOR_FILE
 from dcgan.networks import generator
 from dcgan.recipes import Z_DIM
-from support import kinds, randomness
+from support import kinds
 from support.errors import UserError
 
 
@@ -61,12 +63,10 @@ class Generator:
     def pictures(self, z: np.ndarray) -> np.ndarray:
         return to_pictures(self._evaluate(z).reshape(-1, 3, self.size, self.size))
 
-    def noise(self, count: int, seed: int) -> Iterator[np.ndarray]:
-        """In batches. A larger `count` begins with the same vectors."""
-        random = randomness.stream(seed, "generate")
-        for start in range(0, count, self.BATCH_SIZE):
-            yield random.standard_normal((min(self.BATCH_SIZE, count - start), *self.z_shape))
+    def stream(self, vectors: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        for batch in chunked(vectors, self.BATCH_SIZE):
+            yield from self.pictures(np.stack(batch))
 
     def sample(self, count: int, seed: int) -> Iterator[np.ndarray]:
-        for z in self.noise(count, seed):
-            yield from self.pictures(z)
+        """A larger `count` begins with the same pictures."""
+        return self.stream(itertools.islice(latents.from_seed(seed, self.z_shape), count))

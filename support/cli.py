@@ -37,7 +37,7 @@ class Parser(argparse.ArgumentParser):
         raise UserError(f"{message} (see --help)")
 
     def add_seed(self, default: Optional[int] = 0) -> None:
-        self.add_argument("--seed", type=whole(0, 2 ** 32 - 1), default=default, metavar="N",
+        self.add_argument("--seed", type=seed, default=default, metavar="N",
                           help="the same seed gives the same result (default 0)")
 
     def add_run_flags(self) -> None:
@@ -82,6 +82,7 @@ def _bounded(kind: Callable[[str], Any], noun: str, low: float, high: float) -> 
 
 whole = functools.partial(_bounded, int, "a whole number")
 real = functools.partial(_bounded, float, "a number")
+seed = whole(0, 2 ** 32 - 1)
 
 
 def as_text(name: Any) -> str:

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, strategies
 from PIL import Image
 
 from cntk_common import layers
 from cntk_common.engine import C
-from dcgan import weights_file
-from dcgan.generate import great_circle
+from dcgan import latents, weights_file
 from dcgan.generator import Generator
+from support import randomness
 from support.pictures import images
 from tests.helpers import peer, refused, run
 
@@ -29,9 +30,67 @@ def test_count_grid_and_interpolation(gan_run):
 
 
 def test_interpolation_keeps_the_length_of_z():
-    path = great_circle(np.array([3.0, 0]), np.array([0, 3.0]), 6)
+    path = np.array(list(latents.great_circle(np.array([3.0, 0]), np.array([0, 3.0]), 6)))
     np.testing.assert_allclose(np.linalg.norm(path, axis=1), 3)
     np.testing.assert_allclose(np.arctan2(path[:, 1], path[:, 0]), np.radians(np.arange(6) * 15))
+
+
+def test_a_loop_that_names_its_start_again_rests_there():
+    a, b = np.random.RandomState(0).randn(2, 100)
+    np.testing.assert_allclose(list(latents.loop([a, b, a], 4))[8:], [a] * 4)
+
+
+@given(strategies.lists(strategies.tuples(strategies.integers(0, 2 ** 32 - 9), strategies.integers(0, 8)),
+                        min_size=1), strategies.sampled_from([",", ", ", " "]))
+def test_seeds_as_people_list_them(ranges, between):
+    text = between.join(f"{first}-{first + more}" if more else str(first) for first, more in ranges)
+    assert latents.seed_list(text) == [first + k for first, more in ranges for k in range(more + 1)]
+
+
+def test_a_seed_has_one_picture_whatever_else_is_asked_for(gan_run):
+    run("dcgan.generate", gan_run, "--seeds", "20-0", "--grid", "--out", "all")
+    run("dcgan.generate", gan_run, "--seeds", "7,3", "--interpolate", "--out", "two")
+    run("dcgan.generate", gan_run, "--seed", 7, "--count", 1, "--out", "one")
+    assert sorted(os.listdir("all")) == ["grid.png", *(f"seed{seed:04}.png" for seed in range(21))]
+    seven, three = (images.read(Path(f"all/seed000{seed}.png")).astype(int) for seed in (7, 3))
+    for path in ("two/seed0007.png", "one/000000.png"):
+        assert np.abs(images.read(Path(path)) - seven).max() <= 1
+    np.testing.assert_array_equal(images.read(Path("all/grid.png"))[2:34, 2:34],
+                                  images.read(Path("all/seed0020.png")))
+
+    animation = Image.open("two/interpolation.gif")
+    assert animation.n_frames == 24
+    for frame, near, far in [(0, seven, three), (12, three, seven)]:
+        animation.seek(frame)
+        shown = np.asarray(animation.convert("RGB"))
+        assert np.abs(shown - near).mean() < np.abs(shown - far).mean() / 2
+
+
+def test_truncation_scales_z_and_enlarging_is_bicubic(gan_run):
+    run("dcgan.generate", gan_run, "--seeds", 5, "--truncation", 0.5, "--out", "small")
+    z = randomness.stream(5, "generate").randn(1, 100).astype("f")
+    expected = Generator(gan_run).model.eval(z / 2)[0, ::-1].transpose(1, 2, 0) * 127.5 + 127.5
+    assert np.abs(images.read(Path("small/seed0005.png")) - expected).max() < 0.51
+
+    run("dcgan.generate", gan_run, "--seeds", 5, "--truncation", 0.5, "--enlarge", 3, "--out", "large")
+    small, large = Image.open("small/seed0005.png"), images.read(Path("large/seed0005.png")).astype(int)
+    errors = {kind: np.abs(large - small.resize((96, 96), kind)).mean()
+              for kind in (Image.NEAREST, Image.BILINEAR, Image.BICUBIC)}
+    assert min(errors, key=errors.get) == Image.BICUBIC
+    np.testing.assert_array_equal(large[1::3, 1::3], small)
+
+
+@pytest.mark.parametrize("flags, words", [
+    (["--seeds", "1-"], "such as 3,7"), (["--seeds", ""], "such as 3,7"), (["--seeds", 2 ** 32], "from 0 to"),
+    (["--seeds", "0-4000000000"], "at most"), (["--seeds", 1, "--count", 2], "leave out --count"),
+    (["--seeds", 1, "--seed", 0], "and --seed"), (["--seeds", "4,4", "--interpolate"], "different --seeds"),
+    (["--truncation", "nan"], "from 0 to 2")])
+def test_a_choice_of_pictures_that_makes_no_sense_gets_one_line(flags, words):
+    assert words in refused("dcgan.generate", "run", *flags, "--out", "out") and not Path("out").exists()
+
+
+def test_an_export_is_never_thought_truncated():
+    assert "is about pictures" in refused("dcgan.generate", "run", "--truncation", 0, "--onnx", "g.onnx")
 
 
 @pytest.fixture
