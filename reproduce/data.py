@@ -10,11 +10,10 @@ from scraping.faces import face_stem
 from support import files, randomness, tables
 from support.errors import UserError
 from support.pictures import images, maps
-from support.pictures.errors import BadPicture
 from support.pictures.listing import MIRROR
 from support.tables import Table
 
-TRAINING, FEWEST_UNSEEN, UNSEEN_CATS = 306, 10, 500  # pictures, before mirrors
+TRAINING, FEWEST_UNSEEN = 306, 10  # pictures, before mirrors
 PETS_EACH, CIFAR_COUNT = 2000, 4000
 FLAGS = {"faces": "faces", "cats": "pets", "pets": "pets", "cifar": "cifar"}  # which gives each data set
 _WRITTEN_LAST = {"faces": "faces-unseen.txt", "cats": "cats-unseen.txt", "pets": "pets/.whole",
@@ -31,49 +30,46 @@ def _write_maps(work: Path, name: str, stems: Sequence[str]) -> None:
     maps.write(map_file(work, name, "unseen"), (work / f"{stem}.png" for stem in stems[TRAINING:]))
 
 
-def portraits_manifest(work: Path) -> Table:
-    return tables.read_csv(work / "portraits/manifest.csv")
+def manifest(work: Path, name: str) -> Table:
+    return tables.read_csv(work / name / "manifest.csv")
+
+
+def _crop(name: str, photos: Path, subject: str, work: Path, job: Job) -> None:
+    """Photos in which the cascade finds two faces are left out, since one is often false."""
+    job.call("scraping", "--photos", photos, "--subject", subject, "--out", work / name)
+    searched = manifest(work, name)
+    stems = sorted(f"{name}/faces/{face_stem(digest, 1)}" for digest in searched.sha256[searched.faces == 1])
+    if len(stems) < TRAINING + FEWEST_UNSEEN:
+        raise UserError(f"{photos} gives {len(stems)} faces, and at least {TRAINING + FEWEST_UNSEEN} "
+                        "are needed; docs/results.md says where to get them")
+    _write_maps(work, name, randomness.stream(0, "study").permutation(stems))
 
 
 def _prepare_faces(portraits: Path, work: Path, job: Job) -> None:
-    """Portraits in which the cascade finds two faces are left out, since one is false."""
-    job.call("scraping", "--photos", portraits, "--out", work / "portraits")
-    manifest = portraits_manifest(work)
-    single = manifest.sha256[manifest.faces == 1]
-    stems = sorted(f"portraits/faces/{face_stem(digest, 1)}" for digest in single)
-    if len(stems) < TRAINING + FEWEST_UNSEEN:
-        raise UserError(f"{portraits} gives {len(stems)} faces, and at least {TRAINING + FEWEST_UNSEEN} "
-                        "are needed; docs/results.md says where to get them")
-    _write_maps(work, "faces", randomness.stream(0, "study").permutation(stems))
+    _crop("faces", portraits, "person", work, job)
 
 
-def _numbered(pets: Path, kind: str, count: int) -> List[Path]:
-    paths = [pets / f"{kind}.{number}.jpg" for number in range(1, count + 1)]
+def _numbered(pets: Path, kind: str) -> List[Path]:
+    paths = [pets / f"{kind}.{number}.jpg" for number in range(1, PETS_EACH + 1)]
     for path in paths:
         if not path.is_file():
             raise UserError(f"{path} is missing; give --pets the folder train of Kaggle's Dogs vs. Cats")
     return paths
 
 
+def _copy(paths: Sequence[Path], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for path in paths:
+        files.write_bytes(folder / path.name, path.read_bytes(), durable=False)
+
+
 def _prepare_cats(pets: Path, work: Path, job: Job) -> None:
-    cats = _numbered(pets, "cat", TRAINING + UNSEEN_CATS)
-    (work / "cats").mkdir(exist_ok=True)
-    for number, path in enumerate(cats):
-        try:
-            picture = images.read_square(path, SIDE)
-        except BadPicture as reason:
-            raise UserError(f"{path} {reason}") from None
-        images.write(work / f"cats/{number}.png", picture)
-        if number < TRAINING:
-            images.write(work / f"cats/{number}{MIRROR}", picture[:, ::-1])
-    _write_maps(work, "cats", [f"cats/{number}" for number in range(len(cats))])
+    _copy(_numbered(pets, "cat"), work / "cat-photos")
+    _crop("cats", work / "cat-photos", "cat", work, job)
 
 
 def _prepare_pets(pets: Path, work: Path, job: Job) -> None:
-    paths = [*_numbered(pets, "cat", PETS_EACH), *_numbered(pets, "dog", PETS_EACH)]
-    (work / "pets").mkdir(exist_ok=True)
-    for path in paths:
-        files.write_bytes(work / "pets" / path.name, path.read_bytes(), durable=False)
+    _copy([*_numbered(pets, "cat"), *_numbered(pets, "dog")], work / "pets")
     (work / _WRITTEN_LAST["pets"]).touch()
 
 

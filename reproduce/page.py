@@ -69,10 +69,11 @@ def _gans(work: Work, finished: List[Finished]) -> Iterator[str]:
         [one.part.data, one.part.title if one.part.training else "unseen", *one.cells(DISTANCES),
          f"[neighbours](results/{one.name}-neighbours.png), [losses](runs/{one.name}/losses.png)"
          if one.part.training else ""] for one in finished))
-    if data.is_prepared("faces", work.folder):
-        faces = data.portraits_manifest(work.folder).faces
-        yield (f"The scraper found a face in {(faces > 0).sum()} of {len(faces)} portraits, "
-               f"and exactly one in {(faces == 1).sum()}.")
+    for name, photos in {"faces": "portraits", "cats": "photos of cats"}.items():
+        if data.is_prepared(name, work.folder):
+            faces = data.manifest(work.folder, name).faces
+            yield (f"The scraper found a face in {(faces > 0).sum()} of {len(faces)} {photos}, "
+                   f"and exactly one in {(faces == 1).sum()}.")
 
 
 def _ablations(work: Work, finished: List[Finished]) -> Iterator[str]:

@@ -33,6 +33,7 @@ def parse_flags() -> argparse.Namespace:
     flags.add_argument("--count", type=cli.whole(1, 100_000), metavar="N",
                        help=f"pictures that the folder should have (default {SEARCH_COUNT} for a "
                        "search, else all)")
+    flags.add_argument("--subject", choices=list(faces.CASCADES), help="whose faces to crop (default person)")
     flags.add_argument("--margin", type=cli.real(0, 2), metavar="X",
                        help="added on each side of a face, as a fraction of its width (default 0)")
     flags.add_argument("--source", choices=["bing", "commons"], default="bing")
@@ -124,7 +125,7 @@ def main() -> None:
     arguments = parse_flags()
     photos = own_photos(arguments.photos, arguments.out)[:arguments.count] if arguments.photos else []
     downloads = plan(arguments) if arguments.query or arguments.urls else None
-    folder = Folder(arguments.out, arguments.margin)
+    folder = Folder(arguments.out, arguments.subject, arguments.margin)
     if downloads:
         web, results, count = downloads
         downloader = Downloader(folder, web, arguments.workers)

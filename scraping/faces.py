@@ -1,4 +1,4 @@
-"""Finds faces as the article does, with OpenCV's default Haar cascade, and crops them."""
+"""Finds faces as the article does, with one of OpenCV's Haar cascades, and crops them."""
 import threading
 from pathlib import Path
 from typing import List, Sequence, Tuple
@@ -12,6 +12,7 @@ from support.pictures import images
 from support.pictures.decoding import decode_or_skip
 from support.pictures.listing import MIRROR
 
+CASCADES = {"person": "haarcascade_frontalface_default.xml", "cat": "haarcascade_frontalcatface.xml"}
 SCALE_STEP, NEIGHBOURS, SMALLEST = 1.1, 5, 50
 # Larger photos are searched at this size, for faces of at least 30 pixels in it, and cropped whole.
 SEARCH_SIDE, SMALLEST_SEARCHED = 1024, 30
@@ -20,16 +21,19 @@ Box = Tuple[int, int, int]  # left, top, side
 _per_thread = threading.local()  # a cascade is not safe to share
 
 
-def detect(picture: np.ndarray) -> List[Box]:
-    if not hasattr(_per_thread, "cascade"):
-        _per_thread.cascade = cv2.CascadeClassifier(
-            cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
+def _cascade(subject: str) -> cv2.CascadeClassifier:
+    if not hasattr(_per_thread, subject):
+        setattr(_per_thread, subject, cv2.CascadeClassifier(cv2.data.haarcascades + CASCADES[subject]))
+    return getattr(_per_thread, subject)
+
+
+def detect(picture: np.ndarray, subject: str) -> List[Box]:
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     scale = max(1.0, max(grey.shape) / SEARCH_SIDE)
     if scale > 1:
         grey = images.resize(grey, *(max(1, round(side / scale)) for side in grey.shape[::-1]))
     smallest = max(SMALLEST_SEARCHED, round(SMALLEST / scale))
-    found = _per_thread.cascade.detectMultiScale(grey, SCALE_STEP, NEIGHBOURS, minSize=(smallest,) * 2)
+    found = _cascade(subject).detectMultiScale(grey, SCALE_STEP, NEIGHBOURS, minSize=(smallest,) * 2)
     return sorted((int(x * scale), int(y * scale), int(side * scale)) for x, y, side, _ in found)
 
 
@@ -54,7 +58,7 @@ def crop_new(photos: Sequence[Path], folder: Folder) -> None:
         if digest in folder.cropped:
             return digest, 0
         picture = images.read(path)
-        boxes = detect(picture)
+        boxes = detect(picture, folder.subject)
         for number, box in enumerate(boxes, 1):
             face, stem = crop(picture, box, folder.margin), face_stem(digest, number)
             images.write(folder.faces / f"{stem}.png", face)

@@ -10,13 +10,15 @@ from support import files, locks, tables
 from support.errors import UserError
 from support.pictures import listing
 
-FORMAT = 1
+FORMAT = 2
+DEFAULTS: Dict[str, Any] = {"subject": "person", "margin": 0.0}
 MANIFEST_COLUMNS = ("url", "outcome", "file", "page", "sha256", "licence", "author", "faces")
 Row = Dict[str, Any]
 
 
 class Folder:
-    def __init__(self, path: Path, margin: Optional[float]) -> None:
+    def __init__(self, path: Path, subject: Optional[str], margin: Optional[float]) -> None:
+        """None keeps what the folder has."""
         self.path, self.images, self.faces = path, path / "images", path / "faces"
         settings = path / listing.SCRAPER_SETTINGS
         if not settings.exists():
@@ -34,12 +36,15 @@ class Folder:
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{journal} is damaged; give --out a new folder") from None
 
-        stored = files.read_json(settings, FORMAT)["margin"] if settings.exists() else 0.0
-        self.margin = stored if margin is None else margin
-        if self.cropped and self.margin != stored:
-            raise UserError(f"the faces in {path} have --margin {stored}; for another margin run "
-                            f"--photos on the same pictures with a new --out")
-        files.write_json(settings, {"format": FORMAT, "margin": self.margin})
+        stored = {**DEFAULTS, **(files.read_json(settings, FORMAT) if settings.exists() else {})}
+        self.subject = stored["subject"] if subject is None else subject
+        self.margin = stored["margin"] if margin is None else margin
+        chosen = {"subject": self.subject, "margin": self.margin}
+        for name in chosen:
+            if self.cropped and chosen[name] != stored[name]:
+                raise UserError(f"the faces in {path} have --{name} {stored[name]}; for another {name} run "
+                                f"--photos on the same pictures with a new --out")
+        files.write_json(settings, {"format": FORMAT, **chosen})
         files.write_bytes(journal, b"".join(line + b"\n" for line in whole))  # less a torn last line
         self._journal = journal.open("ab", buffering=0)
         self.images.mkdir(exist_ok=True)

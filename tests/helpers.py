@@ -113,6 +113,20 @@ def portrait(number):
     return np.pad(face, [(40, 40), (50, 50), (0, 0)], "edge")
 
 
+def cat(seed):
+    """A drawing that the cat cascade takes for a face."""
+    drawing = 120 + picture(seed, 200, 200) // 16
+    cv2.ellipse(drawing, (100, 128), (24, 24), 0, 0, 360, (215,) * 3, -1)  # the muzzle
+    cv2.line(drawing, (100, 70), (100, 120), (175,) * 3, 14)
+    cv2.fillPoly(drawing, [np.array([(92, 121), (108, 121), (100, 131)])], (70, 50, 50))
+    for side in (-1, 1):
+        eye = (100 + 21 * side, 96)
+        cv2.ellipse(drawing, eye, (15, 14), 0, 0, 360, (180,) * 3, -1)
+        cv2.ellipse(drawing, eye, (11, 8), -20 * side, 0, 360, (30, 40, 20), -1)
+        cv2.line(drawing, (100, 133), (100 + 12 * side, 140), (90,) * 3, 2)
+    return cv2.GaussianBlur(drawing, (0, 0), 2)
+
+
 def save(path, array, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(array).save(str(path), **options)

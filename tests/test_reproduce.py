@@ -17,8 +17,8 @@ from reproduce import cifar, data, page, plan
 from reproduce.work import Work
 from support import files, tables
 from support.pictures import images, maps
-from tests.helpers import (TINY, animals, contents, finish, picture, refused, row_count, run, save, start,
-                           wait_until)
+from tests.helpers import (TINY, animals, cat, contents, finish, picture, refused, row_count, run, save,
+                           start, wait_until)
 
 # The real command, with a plan that takes seconds. LENGTH and RATE stand for later changes to it.
 SMALL = """
@@ -26,7 +26,7 @@ import os
 import reproduce.__main__
 from dcgan.recipes import PRESETS
 from reproduce import data, plan, work
-work.SAMPLES, data.TRAINING, data.UNSEEN_CATS, data.PETS_EACH = 10, 10, 10, 5
+work.SAMPLES, data.TRAINING, data.PETS_EACH = 10, 10, 20
 length, rate = int(os.environ.get("LENGTH", 2)), float(os.environ.get("RATE", 1e-4))
 penalty = plan.gradient_penalty(size=32, batch_size=2, iterations=length, learning_rate=rate)
 plan.PARTS.clear()
@@ -49,6 +49,8 @@ def small_plan(own_folder_and_cache):
 def test_it_forecasts_trains_and_ends_with_one_page(weights):
     (files.cache_folder("weights") / f"{WEIGHTS.name}-{WEIGHTS.sha256[:12]}").symlink_to(weights["inception"])
     animals(Path("train"), 21, "{name}.{number}.jpg")
+    for number in range(21):
+        save(Path(f"train/cat.{number}.jpg"), cat(number))
     said = run(*COMMAND, "--pets", "train", "--only", "cats-*", "lenet-1000", "--jobs", 2)
     assert said.err.index("About 2 minutes in all") < said.err.index("is finished")
     assert said.out == Path("work/results.md").read_text() and "penalty, broken, faces-real" in said.out
@@ -59,7 +61,7 @@ def test_it_forecasts_trains_and_ends_with_one_page(weights):
     assert "| cats | stable, seed 0 | 3 |" in said.out and f"| {kid:.4f} |" in said.out and "2.61" in said.out
     final = tables.read_csv(Path("work/runs/lenet-1000/classify.csv")).validation_accuracy.iloc[-1]
     assert f"| `lenet-1000` | {final:.2%} | 63% |" in said.out
-    assert not Path("work/pets/cat.0.jpg").exists() and Path("work/pets/cat.5.jpg").exists()
+    assert not Path("work/pets/cat.0.jpg").exists() and Path("work/pets/cat.20.jpg").exists()
     for link in re.findall(r"\]\((.*?)\)", said.out):
         assert images.read(Path("work", link)).size
 

@@ -19,7 +19,8 @@ from scraping import addresses, bing, commons, faces
 from scraping.failures import Failure
 from scraping.web import Web
 from support.pictures import images, listing
-from tests.helpers import TINY, contents, finish, picture, portrait, refused, run, save, start, wait_until
+from tests.helpers import (TINY, cat, contents, finish, picture, portrait, refused, run, save, start,
+                           wait_until)
 from tests.mock_web import Server, bing_page, encoded
 
 OK = b"HTTP/1.0 200 OK\r\n"
@@ -322,6 +323,17 @@ def test_own_photos_sideways_and_large_and_weeding():
 
     run("scraping", "--photos", "out/faces", "--out", "again")
     assert len(Path("again/journal.jsonl").read_text().splitlines()) == len(originals) - 1
+
+
+def test_cats_faces_are_cropped_and_the_folder_stays_one_of_cats():
+    save(Path("photos/cat.png"), cat(0))
+    save(Path("photos/person.png"), portrait(0))
+    run("scraping", "--photos", "photos", "--subject", "cat", "--out", "out")
+    save(Path("photos/later.png"), cat(1))
+    assert "2 of 3 pictures had one" in run("scraping", "--photos", "photos", "--out", "out").out
+    cats = {faces.face_stem(images.digest(Path(f"photos/{name}.png")), 1) for name in ("cat", "later")}
+    assert {path.stem for path in Path("out/faces").iterdir() if "mirror" not in path.name} == cats
+    assert "have --subject cat" in refused("scraping", "--subject", "person", "--out", "out")
 
 
 def test_a_margin_stays_square_and_inside_the_photo():
