@@ -35,8 +35,8 @@ def parse_flags() -> argparse.Namespace:
     flags.add_argument("--grid", action="store_true", help="write grid.png, of the first 64 pictures")
     flags.add_argument("--interpolate", action="store_true",
                        help="write interpolation.gif, a loop through --seeds or the first 8 pictures")
-    flags.add_argument("--truncation", type=cli.real(0, 2), default=1.0, metavar="X",
-                       help="multiplies z; under 1, pictures are cleaner and more alike (default 1)")
+    flags.add_argument("--truncation", type=cli.real(0, 1), default=1.0, metavar="X",
+                       help="under 1, pictures move towards a typical one, which 0 gives (default 1)")
     flags.add_argument("--enlarge", type=cli.whole(1, 32), default=1, metavar="N",
                        help="make each picture N times as wide and high, bicubically")
     flags.add_argument("--onnx", type=cli.path, metavar="FILE",
@@ -69,6 +69,8 @@ class Album:
         if self._side > max(LARGEST_SIDE, generator.size):
             raise UserError(f"--enlarge {arguments.enlarge} makes pictures of {self._side} pixels, and "
                             f"the limit is {LARGEST_SIDE}")
+        if self._truncation < 1:
+            self._typical_z = generator.typical_z()
 
     def _vectors(self) -> Iterator[np.ndarray]:
         shape = self._generator.z_shape
@@ -77,7 +79,9 @@ class Album:
         return latents.from_seed(self._seed, shape)
 
     def _pictures(self, vectors: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        for picture in self._generator.stream(self._truncation * z for z in vectors):
+        if self._truncation < 1:
+            vectors = (latents.between(self._typical_z, z, self._truncation) for z in vectors)
+        for picture in self._generator.stream(vectors):
             yield cv2.resize(picture, (self._side, self._side), interpolation=cv2.INTER_CUBIC)
 
     def _first(self, count: int) -> Iterator[np.ndarray]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Iterable, Iterator
 
 import numpy as np
-from more_itertools import chunked
+from more_itertools import chunked, take
 
 from cntk_common import layers, models
 from cntk_common.engine import C, Function
@@ -48,6 +48,7 @@ class Generator:
     """Takes any CNTK model from one vector to a square BGR picture in [-1, 1], as the article's is."""
 
     BATCH_SIZE = 16
+    CANDIDATES = 128  # for the typical picture
 
     def __init__(self, source: Path) -> None:
         self.model = _load(source)
@@ -70,3 +71,10 @@ class Generator:
     def sample(self, count: int, seed: int) -> Iterator[np.ndarray]:
         """A larger `count` begins with the same pictures."""
         return self.stream(itertools.islice(latents.from_seed(seed, self.z_shape), count))
+
+    def typical_z(self) -> np.ndarray:
+        """Of seed 0's first vectors, the one whose picture is nearest to the mean of their pictures."""
+        vectors = take(self.CANDIDATES, latents.from_seed(0, self.z_shape))
+        pictures = np.stack(list(self.stream(vectors)))
+        mean = pictures.mean(axis=0)
+        return vectors[np.argmin([np.linalg.norm(picture - mean) for picture in pictures])]

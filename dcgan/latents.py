@@ -31,20 +31,20 @@ def seed_list(text: str) -> List[int]:
     return seeds
 
 
-def great_circle(start: np.ndarray, end: np.ndarray, steps: int) -> Iterator[np.ndarray]:
-    """A straight line would pass through short vectors, which the generator never trained on."""
+def between(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:
+    """On the great circle. A straight line passes through short vectors, which give washed-out pictures."""
     cosine = np.vdot(start, end) / np.linalg.norm(start) / np.linalg.norm(end)
     half_turns = np.arccos(np.clip(cosine, -1, 1)) / np.pi
 
-    def weight(share: float) -> float:
-        """sin(share * angle) / sin(angle), in a form that holds at an angle of 0."""
-        return share * np.sinc(share * half_turns) / np.sinc(half_turns)
+    def weight(part: float) -> float:
+        """sin(part * angle) / sin(angle), in a form that holds at an angle of 0."""
+        return part * np.sinc(part * half_turns) / np.sinc(half_turns)
 
-    for share in np.arange(steps) / steps:
-        yield weight(1 - share) * start + weight(share) * end
+    return weight(1 - share) * start + weight(share) * end
 
 
 def loop(waypoints: Sequence[np.ndarray], steps: int) -> Iterator[np.ndarray]:
     """Through each in turn, and back to the first."""
     for start, end in zip(waypoints, [*waypoints[1:], waypoints[0]]):
-        yield from great_circle(start, end, steps)
+        for step in range(steps):
+            yield between(start, end, step / steps)

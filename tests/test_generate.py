@@ -30,7 +30,7 @@ def test_count_grid_and_interpolation(gan_run):
 
 
 def test_interpolation_keeps_the_length_of_z():
-    path = np.array(list(latents.great_circle(np.array([3.0, 0]), np.array([0, 3.0]), 6)))
+    path = np.array(list(latents.loop([np.array([3.0, 0]), np.array([0, 3.0])], 6)))[:6]
     np.testing.assert_allclose(np.linalg.norm(path, axis=1), 3)
     np.testing.assert_allclose(np.arctan2(path[:, 1], path[:, 0]), np.radians(np.arange(6) * 15))
 
@@ -66,13 +66,25 @@ def test_a_seed_has_one_picture_whatever_else_is_asked_for(gan_run):
         assert np.abs(shown - near).mean() < np.abs(shown - far).mean() / 2
 
 
-def test_truncation_scales_z_and_enlarging_is_bicubic(gan_run):
-    run("dcgan.generate", gan_run, "--seeds", 5, "--truncation", 0.5, "--out", "small")
-    z = randomness.stream(5, "generate").randn(1, 100).astype("f")
-    expected = Generator(gan_run).model.eval(z / 2)[0, ::-1].transpose(1, 2, 0) * 127.5 + 127.5
-    assert np.abs(images.read(Path("small/seed0005.png")) - expected).max() < 0.51
+def test_truncation_turns_z_towards_a_typical_pictures_and_does_not_shorten_it(gan_run):
+    model = Generator(gan_run).model
 
-    run("dcgan.generate", gan_run, "--seeds", 5, "--truncation", 0.5, "--enlarge", 3, "--out", "large")
+    def drawn(z):
+        return model.eval(z.astype("f"))[:, ::-1].transpose(0, 2, 3, 1) * 127.5 + 127.5
+
+    candidates = randomness.stream(0, "generate").randn(Generator.CANDIDATES, 100)
+    pictures = drawn(candidates).round()
+    typical = candidates[np.square(pictures - pictures.mean(0)).sum((1, 2, 3)).argmin()]
+    z = randomness.stream(5, "generate").randn(100)
+    cosine = z @ typical / np.linalg.norm(z) / np.linalg.norm(typical)
+    for truncation, expected in [(0, typical), (0.5, (z + typical) / np.sqrt(2 + 2 * cosine)), (1, z)]:
+        run("dcgan.generate", gan_run, "--seeds", 5, "--truncation", truncation, "--out", truncation)
+        assert np.abs(images.read(Path(f"{truncation}/seed0005.png")) - drawn(expected[None])).max() < 0.51
+
+
+def test_enlarging_is_bicubic(gan_run):
+    run("dcgan.generate", gan_run, "--seeds", 5, "--out", "small")
+    run("dcgan.generate", gan_run, "--seeds", 5, "--enlarge", 3, "--out", "large")
     small, large = Image.open("small/seed0005.png"), images.read(Path("large/seed0005.png")).astype(int)
     errors = {kind: np.abs(large - small.resize((96, 96), kind)).mean()
               for kind in (Image.NEAREST, Image.BILINEAR, Image.BICUBIC)}
@@ -84,7 +96,7 @@ def test_truncation_scales_z_and_enlarging_is_bicubic(gan_run):
     (["--seeds", "1-"], "such as 3,7"), (["--seeds", ""], "such as 3,7"), (["--seeds", 2 ** 32], "from 0 to"),
     (["--seeds", "0-4000000000"], "at most"), (["--seeds", 1, "--count", 2], "leave out --count"),
     (["--seeds", 1, "--seed", 0], "and --seed"), (["--seeds", "4,4", "--interpolate"], "different --seeds"),
-    (["--truncation", "nan"], "from 0 to 2")])
+    (["--truncation", "nan"], "from 0 to 1")])
 def test_a_choice_of_pictures_that_makes_no_sense_gets_one_line(flags, words):
     assert words in refused("dcgan.generate", "run", *flags, "--out", "out") and not Path("out").exists()
 
