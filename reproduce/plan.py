@@ -78,7 +78,7 @@ PARTS = {
        for preset in ("quick", "stable") for seed in (0, 1)},
     **{f"faces-{change}": ablation(change) for change in ABLATIONS},
     "cats-real": Part("gans", "training set", "cats", 1),
-    **{f"cats-{preset}": dcgan("cats", preset, 14) for preset in ("quick", "stable")},
+    "cats-stable": dcgan("cats", "stable", 14),
     **{f"penalty-{weight}": Part("penalty", str(weight), None, 0.5,
                                  gradient_penalty(size=32, iterations=200, penalty_weight=weight))
        for weight in (10, 0)},

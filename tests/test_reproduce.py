@@ -100,7 +100,7 @@ def test_a_result_of_another_recipe_or_length_is_never_shown():
 
 
 @pytest.mark.parametrize("flags, words", [
-    (["--only", "cats-quick"], "give --pets"), (["--only", "lenet"], "no part is called"),
+    (["--only", "cats-stable"], "give --pets"), (["--only", "lenet"], "no part is called"),
     (["--only", "faces-real", "--faces", "absent"], "absent: No such file"),
     (["--only", "default", "--pets", "."], "cat.1.jpg is missing"),
     (["--only", "cifar", "--cifar", "small.py"], "is not CIFAR-10"), (["--out", "."], "not empty")])
