@@ -45,7 +45,7 @@ PRESETS = {settings.preset: settings for settings in [
     Settings("lenet-flips", horizontal_flip=0.5, vertical_flip=0.1),
     _AUGMENTED,
     replace(_AUGMENTED, preset="lenet-dropout", dropout=0.5, epochs=85),
-    # The article records no rate. Its author's code has SGD without momentum, and 0.05 in a comment.
+    # The author's code has SGD without momentum. Trials chose the rate and the length (docs/classify.md).
     replace(_AUGMENTED, preset="alexnet", network="alexnet", dropout=0.5, optimiser="sgd", momentum=0.0,
             learning_rate=0.05, epochs=50),
     Settings("squeezenet", "squeezenet", dropout=0.5, epochs=16),

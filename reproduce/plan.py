@@ -14,8 +14,8 @@ ABLATIONS: Dict[str, Dict[str, Any]] = {
     "batch-norm": {"D_batch_norm": True},
     "wide-G": {"G_width": 64},
 }
-# Epochs by rate. Each rate gets 15; the most accurate over epochs 11 to 15 is then to go on to 50.
-ALEXNET_TRIALS = {0.015: 15, 0.05: 15, 0.15: 15}
+# Epochs by rate. Each rate gets 15; the most accurate over epochs 11 to 15 goes on to 50.
+ALEXNET_TRIALS = {0.015: 15, 0.05: 50, 0.15: 15}
 TRAINING_PART = 3200  # of the presets' 4,000 pictures; a trial splits these again
 
 
