@@ -3,7 +3,7 @@ import csv
 import gzip
 import json
 import os
-import time
+import threading
 import tracemalloc
 import zlib
 from pathlib import Path
@@ -245,9 +245,16 @@ def test_a_dropped_connection_is_tried_again_and_a_silent_host_is_not(server, we
     assert web.get(server.host("flaky", lambda handler: next(answers)(handler))) == b"fine"
     monkeypatch.setattr("scraping.web.MAX_SILENCE", 0.1)
     for name, head in (("mute", b""), ("stalled", OK + b"\r\nsome")):
+        heard = threading.Event()  # on a busy machine, the client may give up before the server runs
+
+        def fall_silent(handler):
+            heard.set()
+            handler.wfile.write(head)
+            handler.rfile.read()  # until the client hangs up
+
         with pytest.raises(Failure, match="timed out"):
-            web.get(server.host(name, lambda handler: (handler.wfile.write(head), time.sleep(0.5))))
-        assert len(server.asked(f"/{name}")) == 1
+            web.get(server.host(name, fall_silent))
+        assert heard.wait(30) and len(server.asked(f"/{name}")) == 1
 
 
 def test_a_private_host_in_a_list_is_refused_until_it_is_named(server):
