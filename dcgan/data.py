@@ -57,11 +57,12 @@ def real_batch(store: ArrayStore, settings: Settings, number: int) -> np.ndarray
     places = (divmod(place, len(store)) for place in range(number * size, (number + 1) * size)[mine])
     pictures = [store[randomness.epoch_order(settings.seed, epoch, len(store))[place]]
                 for epoch, place in places]
-    if settings.jitter:
-        random = randomness.stream(settings.seed, "jitter", number)
-        amounts = random.uniform(-settings.jitter, settings.jitter, (size, 3))[mine]
-        pictures = [jitter(picture, *amount) for picture, amount in zip(pictures, amounts)]
-    return to_network(np.stack(pictures))
+    random = randomness.stream(settings.seed, "jitter", number)
+    amounts = random.uniform(-settings.jitter, settings.jitter, (size, 3))[mine]
+    batch = np.empty((len(pictures), 3, *pictures[0].shape[:2]), np.float32)
+    for row, (picture, amount) in enumerate(zip(pictures, amounts)):  # one by one, to stay in the cache
+        batch[row] = to_network((jitter(picture, *amount) if settings.jitter else picture)[None])
+    return batch
 
 
 class Draws:

@@ -17,7 +17,20 @@ def _fault_of_card() -> Optional[str]:
     return None
 
 
-def device_for(wish: str) -> str:
+def add_device_flags(flags: cli.Parser, default: str) -> None:
+    flags.add_argument("--device", choices=["auto", "cpu", "gpu"], default=default, help=f"default {default}")
+    flags.add_argument("--tf32", action="store_true",
+                       help="let an NVIDIA GPU multiply with 10 bits of mantissa: faster, and less exact")
+
+
+def describe(device: str) -> str:
+    if device != "cuda":
+        return f"PyTorch, {device}"
+    precision = "TF32" if torch.backends.cudnn.allow_tf32 else "float32"
+    return f"PyTorch, {torch.cuda.get_device_name()}, {precision}"
+
+
+def device_for(wish: str, tf32: bool = False) -> str:
     """`wish` is auto, cpu or gpu."""
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is deterministic only with this
     if wish != "cpu" and torch.backends.mps.is_available():
@@ -32,6 +45,6 @@ def device_for(wish: str) -> str:
     if fault:
         cli.note(f"Using the CPU: {fault}.")
         return "cpu"
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False  # keep to float32
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
     torch.use_deterministic_algorithms(True)  # or a resume is not exact
     return "cuda"

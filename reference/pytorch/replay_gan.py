@@ -40,7 +40,7 @@ def pipeline(paths: Sequence[Path], size: int, inputs: Tensors) -> Tensors:
 
 def probe(gan: games.Dcgan, inputs: Tensors) -> Tensors:
     results: Tensors = {}
-    batch = {name: torch.from_numpy(value) for name, value in fixture.under("probe/", inputs).items()}
+    batch = {name: gan.tensor(value) for name, value in fixture.under("probe/", inputs).items()}
 
     @torch.no_grad()
     def layer_by_layer(part: str, network: nn.Sequential, h: Tensor,
@@ -62,8 +62,8 @@ def probe(gan: games.Dcgan, inputs: Tensors) -> Tensors:
 
 
 def inference(gan: games.Dcgan, inputs: Tensors) -> Tensors:
-    fit_statistics(gan.G, torch.from_numpy(inputs["inference/batches"]))
-    pictures = evaluate(gan.G, torch.from_numpy(inputs["inference/z"]))
+    fit_statistics(gan.G, gan.tensor(inputs["inference/batches"]))
+    pictures = evaluate(gan.G, gan.tensor(inputs["inference/z"]))
     return named("inference", {**statistics_of(gan.G), "G_out": pictures})
 
 
@@ -77,11 +77,11 @@ def train(gan: games.Dcgan, inputs: Tensors) -> Tensors:
     return results
 
 
-def adam_alone(part: str, settings: recipes.Settings, inputs: Tensors) -> Tensors:
-    weights, results = torch.tensor(inputs[f"{part}/weights"], requires_grad=True), {}
-    optimiser = CntkAdam([weights], settings)
+def adam_alone(part: str, gan: games.Dcgan, inputs: Tensors) -> Tensors:
+    weights, results = torch.tensor(inputs[f"{part}/weights"], device=gan.device, requires_grad=True), {}
+    optimiser = CntkAdam([weights], gan.settings)
     for step, gradient in enumerate(inputs[f"{part}/gradients"], 1):
-        weights.grad = torch.tensor(gradient)
+        weights.grad = torch.tensor(gradient, device=gan.device)
         optimiser.step()
         results[f"{part}/after{step}"] = to_numpy(weights)
     return results
@@ -96,9 +96,9 @@ def average_alone(half_life: int, inputs: Tensors) -> Tensors:
     return results
 
 
-def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors) -> Tensors:
+def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors, device: str) -> Tensors:
     settings = recipes.from_values(description["trainer"], description["settings"])
-    gan = games.build(replace(settings, seed=settings.seed + 1))  # any draws of the right kind will do
+    gan = games.build(replace(settings, seed=settings.seed + 1), device)  # any draws of the right kind will do
     results = {**named("initial", weights_of(gan)), "draws/order": draws.order(gan.settings),
                "draws/z": draws.noise(gan.settings)}
     for network in (gan.G, gan.D):
@@ -107,9 +107,9 @@ def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors) -> Ten
     if description["format"] > 1:
         results.update(pipeline(fixture.picture_files(folder), settings.size, inputs))
         results.update(inference(gan, inputs))
-        results.update(adam_alone("epsilon", settings, inputs))
+        results.update(adam_alone("epsilon", gan, inputs))
     results.update(train(gan, inputs))
-    results.update(adam_alone("optimiser", settings, inputs))
+    results.update(adam_alone("optimiser", gan, inputs))
     if isinstance(settings, recipes.Stable):
         results.update(average_alone(settings.average_half_life, inputs))
     return results

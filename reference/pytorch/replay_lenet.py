@@ -46,13 +46,14 @@ def as_ours(network: nn.Sequential, of: Callable[[Tensor], Tensor] = Tensor.deta
     return views
 
 
-def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors) -> Tensors:
-    settings, network = description["settings"], lenet(dropout=0)
+def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors, device: str) -> Tensors:
+    settings, network = description["settings"], lenet(dropout=0).to(device)
     results = {f"initial/{name}": view.clone() for name, view in as_ours(network).items()}
     for name, view in as_ours(network).items():
         view.copy_(torch.from_numpy(inputs[f"weights/{name}"]))
 
-    h = x = torch.from_numpy(inputs["probe/x"])
+    x, truth = (torch.from_numpy(inputs[f"probe/{name}"]).to(device) for name in ("x", "truth"))
+    h = x
     for name in ("conv1", "conv2", "conv3"):
         block = network[PLACES[name]:PLACES[name] + 4]
         block[1].momentum = 1.0  # the last batch's statistics
@@ -60,7 +61,7 @@ def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors) -> Ten
         results.update({f"probe/{name}": h, f"probe/{name}.mean": block[1].running_mean,
                         f"probe/{name}.variance": block[1].running_var})
     logits = network[12:](h)
-    loss = nn.functional.cross_entropy(logits, torch.from_numpy(inputs["probe/truth"]), reduction="none")
+    loss = nn.functional.cross_entropy(logits, truth, reduction="none")
     loss.sum().backward()
     results.update({"probe/logits": logits, "probe/loss": loss, "inference/logits": evaluate(network, x[:1])})
     gradients = as_ours(network, lambda parameter: parameter.grad)

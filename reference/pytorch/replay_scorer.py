@@ -21,7 +21,7 @@ def resized(path: Path) -> Tensor:
 
 
 def features_and_logits(x: Tensor) -> Tuple[Tensor, Tensor]:
-    model = torchvision.models.inception_v3(aux_logits=False, init_weights=False).eval()
+    model = torchvision.models.inception_v3(aux_logits=False, init_weights=False).eval().to(x.device)
     assert not model.load_state_dict(load(downloads.fetch(WEIGHTS)), strict=False).missing_keys
     head, model.fc = model.fc, nn.Identity()
     features = model(x)
@@ -54,10 +54,10 @@ def coverage(points: Tensor, manifold: Tensor, neighbours: int) -> Tensor:
 
 
 @torch.no_grad()
-def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors) -> Tensors:
+def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors, device: str) -> Tensors:
     splits, neighbours, stride = map(description["settings"].get, ("splits", "neighbours", "stride"))
     x = torch.cat([resized(path) for path in fixture.picture_files(folder)])
-    features, logits = features_and_logits(x)
+    features, logits = features_and_logits(x.to(device))
     fake, real = (torch.from_numpy(inputs[f"metrics/{name}"]) for name in ("fake", "real"))
     scores = inception_scores(torch.from_numpy(inputs["metrics/logits"]), splits)
     results = {"pipeline/x": x[..., ::stride, ::stride], "network/features": features,

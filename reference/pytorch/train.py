@@ -15,9 +15,9 @@ from dcgan.previews import statistics_noise
 from dcgan.recipes import GRADIENT_PENALTY_PRESETS, PRESETS, GradientPenalty, Settings
 from dcgan.trainer import GanTrainer, Weights
 from reference.pytorch import games
-from reference.pytorch.device import device_for
+from reference.pytorch.device import add_device_flags, describe, device_for
 from reference.pytorch.networks import evaluate, fit_statistics, load, named_tensors, to_numpy
-from support import cli, files
+from support import cli, files, machine
 from support.errors import UserError
 from support.runs import checkpoints, loop
 from support.runs.history import History
@@ -25,6 +25,7 @@ from support.runs.trainer import Figures, Outputs
 
 FORMAT = 2  # of a checkpoint
 STATE = "pytorch.pt"
+MOST_PREPARING_THREADS = 4
 COMMAND = flags.Command("pytorch", "reference.pytorch.train", PRESETS, recommended="stable")
 TRAINERS: Dict[str, Mapping[str, Settings]] = {"dcgan": PRESETS, "gradient_penalty": GRADIENT_PENALTY_PRESETS}
 
@@ -33,8 +34,10 @@ class TorchTrainer(GanTrainer):
     model_ending = ".npz"
 
     def __init__(self, command: flags.Command, settings: Settings, device: str) -> None:
-        super().__init__(command, settings, f"PyTorch, {device}")
+        super().__init__(command, settings, describe(device))
         self.gan = games.build(settings, device)
+        if device != "cpu":  # a GPU learns from a batch sooner than one core can jitter it
+            self.preparing_threads = min(MOST_PREPARING_THREADS, machine.core_count())
 
     def iteration(self, draws: Draws) -> Figures:
         return self.gan.iteration(draws)
@@ -101,9 +104,9 @@ def main() -> Optional[int]:
     parser = flags.parser(COMMAND, __doc__)
     parser.add_argument("--trainer", choices=list(TRAINERS), help="default dcgan")
     flags.add_penalty_flags(parser)
-    parser.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
+    add_device_flags(parser, default="auto")
     arguments = parser.parse_args()
-    device = device_for(arguments.device)
+    device = device_for(arguments.device, arguments.tf32)
 
     command = COMMAND._replace(presets=TRAINERS[arguments.trainer or "dcgan"])
     run, settings = flags.open_run(command, arguments)

@@ -65,7 +65,7 @@ def _starting_point(run: Run, trainer: Trainer) -> Restored:
 def _steps(trainer: Trainer, done: int, signals: List[int]) -> Iterator[Step]:
     """Until the last, or until one after which all ranks have heard of a signal."""
     numbers = range(done + 1, trainer.last_step + 1)
-    for number, inputs in zip(numbers, map_ahead(trainer.prepare, numbers, threads=1)):
+    for number, inputs in zip(numbers, map_ahead(trainer.prepare, numbers, trainer.preparing_threads)):
         figures = trainer.learn(inputs)
         checkpoints.require_finite(list(figures.values()), number)
         stop_signal = trainer.largest_of_ranks(signals[0] if signals else 0)

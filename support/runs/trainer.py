@@ -49,6 +49,7 @@ class Trainer(abc.ABC):
     history_file: str
     columns: Sequence[str]
     shown: Sequence[str]  # the figures beside the progress bar
+    preparing_threads = 1
 
     @property
     def last_step(self) -> int:
@@ -63,7 +64,7 @@ class Trainer(abc.ABC):
 
     @abc.abstractmethod
     def prepare(self, step: int) -> Any:
-        """The inputs of a step; the first is 1. Called ahead of time, on another thread."""
+        """The inputs of a step; the first is 1. Called ahead of time, on other threads."""
 
     @abc.abstractmethod
     def learn(self, inputs: Any) -> Figures:
