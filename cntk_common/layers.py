@@ -79,6 +79,17 @@ def back_through_leaky_relu(gradient: Function, activation: Function) -> Functio
     return C.as_block(g * slope, [(g, gradient), (a, activation)], "LeakyReLUGradient")
 
 
+def translated(pictures: Function, shifts: Function) -> Function:
+    """`shifts` is (2, 1, 1): whole pixels to the right and down. Zeros fill the gap."""
+    x, by = C.placeholder(pictures.shape), C.placeholder(shifts.shape)
+    moved = x
+    for axis, side in enumerate(pictures.shape[:0:-1]):
+        # As a matrix product, since CNTK cannot slice sample by sample.
+        diagonals = np.arange(side, dtype=_dtype()) - np.arange(side, dtype=_dtype())[:, None]
+        moved = C.swapaxes(C.times(moved, C.equal(diagonals, C.reshape(by[axis], (1, 1)))), 1, 2)
+    return C.as_block(moved, [(x, pictures), (by, shifts)], "Translation")
+
+
 def max_pool(h: Function, size: int, stride: int, pad: bool = False) -> Function:
     return C.pooling(h, C.MAX_POOLING, (size, size), (stride, stride), [False, pad, pad])
 

@@ -4,13 +4,13 @@ from typing import Dict
 import numpy as np
 
 from cntk_common.engine import C, Function
+from cntk_common.layers import translated
 from cntk_common.learners import Update, adam
 from dcgan.average import MovingAverage
 from dcgan.data import Draws
 from dcgan.gan import Gan
 from dcgan.networks import discriminator, generator
 from dcgan.recipes import WEIGHT_DEVIATION, Z_DIM, Stable
-from dcgan.translation import shift_matrices, translated
 from support import randomness
 
 
@@ -33,7 +33,7 @@ def build(settings: Stable) -> Gan:
     average = MovingAverage(G, settings.average_half_life)
 
     def judged(pictures: Function, shifts: str) -> Function:
-        seen = translated(pictures, C.input_variable((2, size, size), name=shifts))
+        seen = translated(pictures, C.input_variable((2, 1, 1), name=shifts))
         gap = C.placeholder(x_real.shape, x_real.dynamic_axes)  # or `seen` would be cloned too
         return D.clone("share", {x_real: gap}).replace_placeholders({gap: seen})
 
@@ -44,7 +44,7 @@ def build(settings: Stable) -> Gan:
 
     def iteration(draw: Draws) -> Dict[str, float]:
         def shifts() -> np.ndarray:
-            return shift_matrices(draw.shifts(settings.reach), size)
+            return np.float32(draw.shifts(settings.reach)[..., None, None])
 
         D_step = train_D(x_real=draw.real(), z=draw.noise(), real_shifts=shifts(), fake_shifts=shifts())
         G_step = train_G(z=draw.noise(), fake_shifts=shifts())

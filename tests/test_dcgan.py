@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import dcgan_training
-from cntk_common import layers, learners
+from cntk_common import layers, learners, tuned
 from cntk_common.engine import C, runtime
 from dcgan import data, networks, recipes, stable
 from dcgan.average import MovingAverage
 from dcgan.recipes import PRESETS, SIZES, resolve
-from dcgan.translation import shift_matrices, translated
 from reference.recording.gan import GanRecorder
 from reference.recording.recording import Recording
 from support.pictures.store import ArrayStore
@@ -121,18 +120,21 @@ def test_every_picture_comes_once_an_epoch_and_every_batch_is_full(count):
     assert (np.sort(epochs) == np.arange(count)).all() and len(set(map(tuple, epochs))) > 1
 
 
-@pytest.mark.parametrize("across, down", [(0, 0), (2, -1), (-2, 2)])
-def test_translation_moves_pictures_one_way_and_gradients_back(across, down):
-    def moved(pictures, right, lower):
-        padded = np.pad(pictures, [(0, 0), (0, 0), (2, 2), (2, 2)], "constant")
-        return padded[..., 2 - lower:10 - lower, 2 - right:10 - right]
+@pytest.mark.parametrize("path", [lambda *outputs: outputs, tuned.for_training], ids=["plain", "tuned"])
+def test_translation_moves_each_picture_one_way_and_its_gradient_back(path):
+    def moved(pictures, shifts):
+        padded = np.pad(pictures, [(0, 0), (0, 0), (9, 9), (9, 9)], "constant")
+        return np.stack([picture[:, 9 - down:15 - down, 9 - right:17 - right]
+                         for picture, (right, down) in zip(padded, shifts)])
 
-    pictures, weights = np.random.RandomState(0).randn(2, 1, 3, 8, 8).astype("f")
-    x, shifts = C.input_variable((3, 8, 8), needs_gradient=True), C.input_variable((2, 8, 8))
-    feed = {x: pictures, shifts: shift_matrices(np.array([[across, down]]), 8)}
-    assert_close(translated(x, shifts).eval(feed), moved(pictures, across, down), 1e-6)
-    gradient = C.reduce_sum(translated(x, shifts) * weights[0]).grad(feed, [x])
-    assert_close(gradient, moved(weights, -across, -down), 1e-6)
+    shifts = np.array([[0, 0], [2, -1], [-2, 2], [0, 5], [-8, 0], [9, 9]])
+    pictures, weights = np.random.RandomState(0).randn(2, len(shifts), 3, 6, 8).astype("f")
+    x, by = C.input_variable((3, 6, 8), needs_gradient=True), C.input_variable((2, 1, 1))
+    feed = {x: pictures, by: np.float32(shifts[..., None, None])}
+    y, = path(layers.translated(x, by))
+    assert_close(y.eval(feed), moved(pictures, shifts), 1e-6)
+    gradient = C.reduce_sum(y * weights[0]).grad(feed, [x])
+    assert_close(gradient, moved(weights[[0] * len(shifts)], -shifts), 1e-6)
 
 
 def first_losses(build, settings):

@@ -107,6 +107,25 @@ class TimesSlope(Kernel):
         return [self.activation.gradient(saved, dy)]
 
 
+class Translation(Kernel):
+    """Operand: (n, 2, 1, 1), whole pixels to the right and down."""
+
+    differentiates_operands = False
+
+    def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
+        def filled(shift: int) -> slice:
+            return slice(shift, None) if shift >= 0 else slice(shift)
+
+        y = empty(x.shape)
+        y.fill(0)
+        for source, target, (right, down) in zip(x, y, operands[0].reshape(-1, 2).astype(int).tolist()):
+            target[:, filled(down), filled(right)] = source[:, filled(-down), filled(-right)]
+        return y, operands[0]
+
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+        return [self.forward(dy, [-saved])[0]]
+
+
 class Bias(Kernel):
     """Operand: (channels, 1, 1)."""
 

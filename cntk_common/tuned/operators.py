@@ -97,6 +97,8 @@ def _step(node: Function, pictures: List[Variable], training: bool) -> Optional[
         return Step(kernels.Activate(kernels.Activation(kind, attributes.get("alpha", 0.0))))
     elif name == "LeakyReLUGradient":
         return Step(kernels.TimesSlope(kernels.Activation(dnnl.RELU, LEAKY_SLOPE)), pictures[1:])
+    elif name == "Translation":
+        return Step(kernels.Translation(), pictures[1:])
     elif name == "LocalResponseNormalization":
         constants = (attributes[key] for key in ("depthRadius", "bias", "alpha", "beta"))
         return Step(kernels.ResponseNorm(*constants))

@@ -10,7 +10,6 @@ from dcgan import data, recipes
 from dcgan.average import MovingAverage
 from dcgan.gan import Gan
 from dcgan.recipes import Z_DIM, Settings
-from dcgan.translation import shift_matrices, translated
 from reference import draws
 from reference.fixture import Tensors
 from reference.recording import graphs
@@ -73,7 +72,7 @@ class GanRecorder:
         return self._random.standard_normal((*batches, self.settings.batch_size, Z_DIM)).astype(np.float32)
 
     def _as_fed(self, inputs: Tensors) -> Tensors:
-        return {name: shift_matrices(value, self.settings.size) if name.endswith("_shifts") else value
+        return {name: np.float32(value[..., None, None]) if name.endswith("_shifts") else value
                 for name, value in inputs.items()}
 
     def _given_batch(self, prefix: str, update: learners.Update) -> Tensors:
@@ -105,8 +104,8 @@ class GanRecorder:
         if f"{kind}_shifts" not in probe:
             return pictures
         shifts = probe[f"{kind}_shifts"]
-        x, matrices = C.input_variable(pictures.shape[1:]), C.input_variable(shifts.shape[1:])
-        shifted = translated(x, matrices).eval({x: pictures, matrices: shifts})
+        x, by = C.input_variable(pictures.shape[1:]), C.input_variable(shifts.shape[1:])
+        shifted = layers.translated(x, by).eval({x: pictures, by: shifts})
         self.recording.expect(f"probe/D_{kind}/shifted", shifted)
         return shifted
 
