@@ -20,8 +20,8 @@ def build(settings: Dcgan) -> Gan:
 
     # Networks. D sees real and fake batches apart, so that batch norm never mixes them.
     random = randomness.stream(settings.seed, "weights")
-    G_fake = generator(z, settings.size, settings.G_width, random)
-    D_real = discriminator(x_real, settings.size, settings.D_width, random)
+    G_fake = generator(z, settings.channels(settings.G_width), random)
+    D_real = discriminator(x_real, settings.channels(settings.D_width), random)
     D_fake = D_real.clone(method="share", substitutions={x_real: G_fake.output})
 
     # Losses, on D's logit a: -log(sigmoid(a)) is softplus(-a), and -log(1 - sigmoid(a)) is

@@ -119,7 +119,7 @@ def predict(folder: str) -> None:
 
 def generate(path: str, count: str, out: str) -> None:
     weights = weights_file.read(Path(path))
-    G = networks.generator(*weights_file.size_and_width(weights))
+    G = networks.generator(weights_file.widths(weights))
     networks.load(G, weights)
     G = for_inference(G)
     Path(out).mkdir()

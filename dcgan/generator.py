@@ -19,8 +19,8 @@ from support.errors import UserError
 
 def _from_weights(path: Path) -> Function:
     weights = weights_file.read(path)
-    model = generator(C.input_variable(Z_DIM, name="z"), *weights_file.size_and_width(weights),
-                      np.random.RandomState(0))
+    z = C.input_variable(Z_DIM, name="z")
+    model = generator(z, weights_file.widths(weights), np.random.RandomState(0))
     for name, tensor in layers.named_tensors(model).items():
         shape = tensor.shape if len(tensor.shape) == 4 else tensor.shape[:1]
         if name not in weights or weights[name].shape != shape:

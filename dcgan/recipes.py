@@ -9,11 +9,6 @@ WEIGHT_DEVIATION = 0.02  # the article says variance, and its code sets the devi
 AVERAGE_EVERY = 8  # iterations; the weights move too little in one to be worth copying
 
 
-def widths(size: int, narrowest: int) -> List[int]:
-    """Channels from the largest map down to 4x4: 32, 64, ... 1024 in the article."""
-    return [narrowest << level for level in range(size.bit_length() - 3)]
-
-
 def share_of_average_kept(step: int, half_life: int) -> float:
     """At that iteration, by a moving average of the weights."""
     if step % AVERAGE_EVERY and step > AVERAGE_EVERY:
@@ -49,6 +44,10 @@ class Settings:
         """In one iteration."""
         return 1
 
+    def channels(self, width: int) -> List[int]:
+        """Of a network's maps, from the largest down to 4x4: 32, 64, ... 1024 in the article."""
+        return [width << level for level in range(self.size.bit_length() - 3)]
+
 
 @dataclass(frozen=True)
 class Dcgan(Settings):
@@ -64,6 +63,10 @@ class Stable(Settings):
     D_batch_norm: bool = False
     translation: float = 1 / 16  # the furthest shift, as a share of the side
     average_half_life: int = 300  # in iterations
+    most_channels: Optional[int] = None
+
+    def channels(self, width: int) -> List[int]:
+        return [min(count, self.most_channels or count) for count in super().channels(width)]
 
     @property
     def reach(self) -> int:

@@ -26,8 +26,8 @@ def build(settings: Stable) -> Gan:
     z = C.input_variable(Z_DIM, name="z")
     x_real = C.input_variable((3, size, size), name="x_real")
     random = randomness.stream(settings.seed, "weights")
-    G = generator(z, size, settings.G_width, random)
-    D = discriminator(x_real, size, settings.D_width, random, normalised=settings.D_batch_norm)
+    G = generator(z, settings.channels(settings.G_width), random)
+    D = discriminator(x_real, settings.channels(settings.D_width), random, normalised=settings.D_batch_norm)
     if not settings.D_batch_norm:
         _rescale_to_he(D)
     average = MovingAverage(G, settings.average_half_life)

@@ -66,7 +66,7 @@ class GanTrainer(Trainer):
         if "G_out.weight" not in G:
             raise UserError(f"--init needs this project's layer names, which {source} lacks")
         if not self._fit("G", G):
-            size, _ = weights_file.size_and_width(G)
+            size = weights_file.size(G)
             mend = "give one of the same widths" if size == self.settings.size else f"add --size {size}"
             raise UserError(f"{source} is another generator than this run's; {mend}")
         self.set_weights("G", G)

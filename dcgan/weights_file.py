@@ -1,7 +1,8 @@
 """A generator as an `.npz` of named arrays: the form in which it travels to and from a port."""
+import itertools
 import zipfile
 from pathlib import Path
-from typing import Dict, Mapping, Tuple
+from typing import Dict, List, Mapping
 
 import numpy as np
 
@@ -30,5 +31,11 @@ def read(path: Path) -> Dict[str, np.ndarray]:
     return weights
 
 
-def size_and_width(weights: Mapping[str, np.ndarray]) -> Tuple[int, int]:
-    return 2 << sum(name.endswith(".weight") for name in weights), len(weights["G_out.weight"])
+def widths(weights: Mapping[str, np.ndarray]) -> List[int]:
+    """A generator's channels, from its largest map down: those that each layer after the first reads."""
+    later = itertools.takewhile(weights.__contains__, (f"G{level}.weight" for level in itertools.count(1)))
+    return [len(weights[name]) for name in (*later, "G_out.weight")][::-1]
+
+
+def size(weights: Mapping[str, np.ndarray]) -> int:
+    return 4 << len(widths(weights))

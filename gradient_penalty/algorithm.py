@@ -19,8 +19,8 @@ def build(settings: GradientPenalty) -> Gan:
 
     # Lines 1-2. The penalty is per sample, so the critic has no batch norm.
     random = randomness.stream(settings.seed, "weights")
-    G_fake = generator(z, settings.size, settings.G_width, random)
-    D_real = discriminator(x_real, settings.size, settings.D_width, random, normalised=False)
+    G_fake = generator(z, settings.channels(settings.G_width), random)
+    D_real = discriminator(x_real, settings.channels(settings.D_width), random, normalised=False)
     D_fake = D_real.clone(method="share", substitutions={x_real: G_fake.output})
 
     # Line 8: points between real and fake pictures.

@@ -21,8 +21,8 @@ from tests.helpers import assert_close, picture
 
 def test_the_article_has_its_parameter_counts():
     article, random = PRESETS["article"], np.random.RandomState(0)
-    G = networks.generator(C.input_variable(100), article.size, article.G_width, random)
-    D = networks.discriminator(C.input_variable(G.shape), article.size, article.D_width, random)
+    G = networks.generator(C.input_variable(100), article.channels(article.G_width), random)
+    D = networks.discriminator(C.input_variable(G.shape), article.channels(article.D_width), random)
     assert [sum(p.value.size for p in n.parameters) for n in (G, D)] == [19_104_035, 6_306_561]
     assert G.shape == (3, 256, 256)
     assert layers.get_weights(G)["G1.weight"].std() == pytest.approx(0.02, rel=1e-2)
@@ -30,7 +30,8 @@ def test_the_article_has_its_parameter_counts():
 
 @pytest.mark.parametrize("size", SIZES[:-1])
 def test_other_sizes_keep_32_channels_next_to_the_picture(size):
-    G = networks.generator(C.input_variable(100), size, 32, np.random.RandomState(0))
+    widths = recipes.Dcgan(size=size).channels(32)
+    G = networks.generator(C.input_variable(100), widths, np.random.RandomState(0))
     assert G.shape == (3, size, size) and layers.get_weights(G)["G_out.weight"].shape == (32, 3, 5, 5)
 
 

@@ -15,7 +15,7 @@ from tests.helpers import assert_close, refused, run
 
 def test_the_input_gradient_is_cntks_own():
     random, x = np.random.RandomState(0), C.input_variable((3, 32, 32), needs_gradient=True)
-    critic = discriminator(x, 32, 8, random, normalised=False)
+    critic = discriminator(x, [8, 16, 32], random, normalised=False)
     data = random.randn(3, 3, 32, 32).astype("f")
     gradient = input_gradient(critic, at=x * 1)
     for graph in (gradient, *tuned.for_training(gradient)):

@@ -47,4 +47,5 @@ def device_for(wish: str, tf32: bool = False) -> str:
         return "cpu"
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
     torch.use_deterministic_algorithms(True)  # or a resume is not exact
+    torch.utils.deterministic.fill_uninitialized_memory = False  # nothing here reads it
     return "cuda"

@@ -23,8 +23,8 @@ class Dcgan:
 
     def __init__(self, settings: recipes.Settings, device: str, D_batch_norm: bool = True) -> None:
         self.settings, self.device = settings, device
-        self.G = generator(settings.size, settings.G_width)
-        self.D = discriminator(settings.size, settings.D_width, D_batch_norm)
+        self.G = generator(settings.channels(settings.G_width))
+        self.D = discriminator(settings.channels(settings.D_width), D_batch_norm)
         random = randomness.stream(settings.seed, "weights")
         for network in (self.G, self.D):
             initialise(network, random)
@@ -34,7 +34,7 @@ class Dcgan:
         self.G_shown: nn.Module = self.G  # and saved
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return torch.from_numpy(array).to(self.device, non_blocking=self.device == "cuda")
 
     def D_inputs(self, draw: Draws) -> Dict[str, np.ndarray]:
         return {"x_real": draw.real(), "z": draw.noise()}

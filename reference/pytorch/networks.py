@@ -1,12 +1,12 @@
 """The generator and discriminator. CNTK stores kernels as PyTorch does, so only names differ."""
 from collections import OrderedDict
-from typing import Dict, Mapping
+from typing import Dict, Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import nn
 
-from dcgan.recipes import WEIGHT_DEVIATION, Z_DIM, widths
+from dcgan.recipes import WEIGHT_DEVIATION, Z_DIM
 
 _CNTK_NAMES = {"conv.weight": "weight", "conv.bias": "bias", "norm.weight": "scale", "norm.bias": "shift",
                "norm.running_mean": "mean", "norm.running_var": "variance"}
@@ -21,22 +21,22 @@ def _layer(conv: nn.Module, activation: nn.Module) -> nn.Sequential:
     return nn.Sequential(OrderedDict(conv=conv, activation=activation))
 
 
-def generator(size: int, width: int) -> nn.Sequential:
+def generator(widths: Sequence[int]) -> nn.Sequential:
     """(n, 100) -> (n, 3, size, size), BGR in [-1, 1]"""
-    channels = widths(size, width)[::-1]
+    channels = widths[::-1]
     doubling = dict(kernel_size=5, stride=2, padding=2, output_padding=1)
     layers = OrderedDict(z=nn.Unflatten(1, (Z_DIM, 1, 1)))
     layers["G0"] = _layer(nn.ConvTranspose2d(Z_DIM, channels[0], 4, bias=False), nn.ReLU(True))
     for level, (inputs, outputs) in enumerate(zip(channels, channels[1:]), 1):
         conv = nn.ConvTranspose2d(inputs, outputs, bias=False, **doubling)
         layers[f"G{level}"] = _layer(conv, nn.ReLU(True))
-    layers["G_out"] = _layer(nn.ConvTranspose2d(width, 3, **doubling), nn.Tanh())
+    layers["G_out"] = _layer(nn.ConvTranspose2d(widths[0], 3, **doubling), nn.Tanh())
     return nn.Sequential(layers)
 
 
-def discriminator(size: int, width: int, normalised: bool) -> nn.Sequential:
+def discriminator(widths: Sequence[int], normalised: bool) -> nn.Sequential:
     """(n, 3, size, size) -> (n, 1), logits"""
-    channels, layers = [3, *widths(size, width)], OrderedDict()
+    channels, layers = [3, *widths], OrderedDict()
     for level, (inputs, outputs) in enumerate(zip(channels, channels[1:])):
         conv = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=not (normalised and level))
         layers[f"D{level}"] = _layer(conv, nn.LeakyReLU(0.2, True))

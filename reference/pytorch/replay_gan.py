@@ -98,7 +98,7 @@ def average_alone(half_life: int, inputs: Tensors) -> Tensors:
 
 def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors, device: str) -> Tensors:
     settings = recipes.from_values(description["trainer"], description["settings"])
-    gan = games.build(replace(settings, seed=settings.seed + 1), device)  # any draws of the right kind will do
+    gan = games.build(replace(settings, seed=settings.seed + 1), device)  # any right draws will do
     results = {**named("initial", weights_of(gan)), "draws/order": draws.order(gan.settings),
                "draws/z": draws.noise(gan.settings)}
     for network in (gan.G, gan.D):

@@ -66,7 +66,7 @@ def classifier(name, inputs):
 
 def round_trip(source, target, inputs):
     weights = weights_file.read(weights_file.Path(source))
-    G = networks.generator(*weights_file.size_and_width(weights)).eval()
+    G = networks.generator(weights_file.widths(weights)).eval()
     networks.load(G, weights)
     weights_file.write(weights_file.Path(target),
                        {name: networks.to_numpy(t) for name, t in networks.named_tensors(G).items()})
