@@ -69,7 +69,7 @@ class Draws:
     """One iteration's data and noise. Each call gives this rank's rows of a new global batch."""
 
     def __init__(self, store: ArrayStore, settings: Settings, step: int) -> None:
-        self.step, self._size = step, settings.batch_size
+        self.store, self.step, self._size = store, step, settings.batch_size
         self._random = randomness.stream(settings.seed, "noise", step)
         first = (step - 1) * settings.D_steps
         self._real = [real_batch(store, settings, first + k) for k in range(settings.D_steps)]

@@ -63,6 +63,7 @@ class Stable(Settings):
     D_batch_norm: bool = False
     translation: float = 1 / 16  # the furthest shift, as a share of the side
     average_half_life: int = 300  # in iterations
+    anchor_weight: float = 0.0
     most_channels: Optional[int] = None
 
     def channels(self, width: int) -> List[int]:
@@ -100,7 +101,8 @@ DCGAN_PRESETS = {
     "revised": Dcgan("revised", batch_size=32, learning_rate=1e-4, clip=32.0),
     "quick": Dcgan("quick", size=64, iterations=3_000, learning_rate=2e-4),
 }
-STABLE = Stable("stable", size=64, iterations=10_000, learning_rate=5e-4, beta2=0.99, jitter=0.0)
+STABLE = Stable("stable", size=64, iterations=10_000, learning_rate=5e-4, beta2=0.99, jitter=0.0,
+                anchor_weight=20.0)
 PRESETS: Mapping[str, Settings] = {**DCGAN_PRESETS, "stable": STABLE}
 # A preset gives DCGAN-GP only its size and its length.
 GRADIENT_PENALTY_PRESETS = {name: GradientPenalty(name, size=PRESETS[name].size,

@@ -6,6 +6,7 @@ import numpy as np
 from cntk_common.engine import C, Function
 from cntk_common.layers import translated
 from cntk_common.learners import Update, adam
+from dcgan import anchors
 from dcgan.average import MovingAverage
 from dcgan.data import Draws
 from dcgan.gan import Gan
@@ -38,16 +39,21 @@ def build(settings: Stable) -> Gan:
         return D.clone("share", {x_real: gap}).replace_placeholders({gap: seen})
 
     D_real, D_fake = judged(x_real, "real_shifts"), judged(G, "fake_shifts")
+    G_loss, D_loss = C.softplus(-D_fake), C.softplus(-D_real) + C.softplus(D_fake)
+    if settings.anchor_weight:
+        distance = C.reduce_mean(C.abs(G - x_real), C.Axis.all_static_axes())
+        G_loss += settings.anchor_weight * C.input_variable(1, name="anchored") * distance
     recipe = (settings.learning_rate, settings.beta1, settings.beta2)
-    train_G = Update(C.softplus(-D_fake), adam(G.parameters, *recipe))
-    train_D = Update(C.softplus(-D_real) + C.softplus(D_fake), adam(D.parameters, *recipe))
+    train_G = Update(G_loss, adam(G.parameters, *recipe))
+    train_D = Update(D_loss, adam(D.parameters, *recipe))
 
     def iteration(draw: Draws) -> Dict[str, float]:
         def shifts() -> np.ndarray:
             return np.float32(draw.shifts(settings.reach)[..., None, None])
 
-        D_step = train_D(x_real=draw.real(), z=draw.noise(), real_shifts=shifts(), fake_shifts=shifts())
-        G_step = train_G(z=draw.noise(), fake_shifts=shifts())
+        real = draw.real()
+        D_step = train_D(x_real=real, z=draw.noise(), real_shifts=shifts(), fake_shifts=shifts())
+        G_step = train_G(**anchors.G_inputs(draw, real, settings), fake_shifts=shifts())
         average.update(draw.step)
         return {"G_loss": G_step["loss"], "D_loss": D_step["loss"]}
 

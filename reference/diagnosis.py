@@ -21,6 +21,7 @@ _BY_NAME = {
     "inference/": "the statistics are not pooled over the batches as ours are",
     "optimiser/": "Adam's beta2 or its clipping is not ours",
     "epsilon/": "Adam's epsilon is added after the bias correction, and CNTK adds it before",
+    "anchors/": "the principal components are not scaled to unit variance, or their signs are not ours",
 }
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.functional import softplus
 
-from dcgan import recipes
+from dcgan import anchors, recipes
 from dcgan.data import Draws
 from reference.pytorch.networks import discriminator, generator, initialise, named_tensors
 from reference.pytorch.optimiser import CntkAdam
@@ -39,7 +39,7 @@ class Dcgan:
     def D_inputs(self, draw: Draws) -> Dict[str, np.ndarray]:
         return {"x_real": draw.real(), "z": draw.noise()}
 
-    def G_inputs(self, draw: Draws) -> Dict[str, np.ndarray]:
+    def G_inputs(self, draw: Draws, x_real: np.ndarray) -> Dict[str, np.ndarray]:
         return {"z": draw.noise()}
 
     def D_losses(self, x_real: Tensor, x_fake: Tensor, **others: Tensor) -> Losses:
@@ -75,8 +75,9 @@ class Dcgan:
 
     def iteration(self, draw: Draws) -> Dict[str, float]:
         """The batch means of the losses."""
-        D_steps = [self.train_D(self.D_inputs(draw)) for _ in range(self.settings.D_steps)]
-        G_step = self.train_G(self.G_inputs(draw))
+        batches = [self.D_inputs(draw) for _ in range(self.settings.D_steps)]
+        D_steps = [self.train_D(batch) for batch in batches]
+        G_step = self.train_G(self.G_inputs(draw, batches[-1]["x_real"]))
         losses = {**G_step, **{name: torch.stack([step[name] for step in D_steps]) for name in D_steps[0]}}
         return {name: loss.detach().mean().item() for name, loss in losses.items()}
 
@@ -135,15 +136,20 @@ class Stable(Dcgan):
         return {**super().D_inputs(draw), "real_shifts": draw.shifts(self.settings.reach),
                 "fake_shifts": draw.shifts(self.settings.reach)}
 
-    def G_inputs(self, draw: Draws) -> Dict[str, np.ndarray]:
-        return {**super().G_inputs(draw), "fake_shifts": draw.shifts(self.settings.reach)}
+    def G_inputs(self, draw: Draws, x_real: np.ndarray) -> Dict[str, np.ndarray]:
+        return {**anchors.G_inputs(draw, x_real, self.settings),
+                "fake_shifts": draw.shifts(self.settings.reach)}
 
     def D_losses(self, x_real: Tensor, x_fake: Tensor, **others: Tensor) -> Losses:
         return super().D_losses(translated(x_real, others["real_shifts"]),
                                 translated(x_fake, others["fake_shifts"]))
 
     def G_loss(self, x_fake: Tensor, **others: Tensor) -> Tensor:
-        return super().G_loss(translated(x_fake, others["fake_shifts"]))
+        loss = super().G_loss(translated(x_fake, others["fake_shifts"]))
+        if not self.settings.anchor_weight:
+            return loss
+        distance = (x_fake - others["x_real"]).abs().flatten(1).mean(1, keepdim=True)
+        return loss + self.settings.anchor_weight * others["anchored"] * distance
 
     def iteration(self, draw: Draws) -> Dict[str, float]:
         losses = super().iteration(draw)

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from dcgan import data, recipes
+from dcgan.anchors import Anchors
 from reference import draws, fixture
 from reference.fixture import Tensors
 from reference.pytorch import games
 from reference.pytorch.networks import evaluate, fit_statistics, load, named_tensors, to_numpy
 from reference.pytorch.optimiser import CntkAdam
 from support.pictures import images
+from support.pictures.store import ArrayStore
 
 
 def weights_of(gan: games.Dcgan) -> Dict[str, Tensor]:
@@ -112,4 +114,7 @@ def replay(folder: Path, description: Mapping[str, Any], inputs: Tensors, device
     results.update(adam_alone("optimiser", gan, inputs))
     if isinstance(settings, recipes.Stable):
         results.update(average_alone(settings.average_half_life, inputs))
+    if "anchors/pictures" in inputs:
+        pictures, noise = inputs["anchors/pictures"], inputs["anchors/noise"]
+        results["anchors/z"] = Anchors(ArrayStore(pictures)).near(data.to_network(pictures), noise)
     return results

@@ -7,6 +7,7 @@ from cntk_common import layers, learners, models, tuned
 from cntk_common.batch_statistics import StatisticsFitter
 from cntk_common.engine import C, Function
 from dcgan import data, recipes
+from dcgan.anchors import Anchors
 from dcgan.average import MovingAverage
 from dcgan.gan import Gan
 from dcgan.recipes import Z_DIM, Settings
@@ -16,9 +17,10 @@ from reference.recording import graphs
 from reference.recording.recording import CLEAR_OF_ZERO, Recording, root_mean_square
 from support import randomness
 from support.pictures import images
+from support.pictures.store import ArrayStore
 
 # docs/porting.md gives the reasons for these.
-PICTURE_TOLERANCE, KINKED_TOLERANCE, OPTIMISER_TOLERANCE = 1e-2, 2e-2, 5e-3
+PICTURE_TOLERANCE, KINKED_TOLERANCE, OPTIMISER_TOLERANCE, ANCHOR_TOLERANCE = 1e-2, 2e-2, 5e-3, 1e-3
 STEP_TOLERANCES = {1: 0.01, 3: 0.01}  # by iteration
 KINKED_STEP_TOLERANCES, KINKED_CRITIC_STEP_TOLERANCES = {1: 0.05, 3: 0.15}, {1: 0.4, 3: 0.7}
 KINKED_CLEAR_OF_ZERO = 0.1
@@ -49,6 +51,8 @@ class GanRecorder:
         self.optimise()
         if isinstance(self.settings, recipes.Stable):
             self.average(self.settings.average_half_life)
+            if self.settings.anchor_weight:
+                self.anchors()
 
     def pipeline(self) -> None:
         """From files that need nothing, a crop, shrinking and enlarging."""
@@ -75,19 +79,21 @@ class GanRecorder:
         return {name: np.float32(value[..., None, None]) if name.endswith("_shifts") else value
                 for name, value in inputs.items()}
 
-    def _given_batch(self, prefix: str, update: learners.Update) -> Tensors:
+    def _given_batch(self, prefix: str, *updates: learners.Update) -> Tensors:
         """On which no ReLU is within rounding of 0, if that can be had."""
         count, size = self.settings.batch_size, self.settings.size
         reach = self.settings.reach if isinstance(self.settings, recipes.Stable) else 0
+        losses = C.combine([update.stock_loss for update in updates])
 
         def draw() -> Tensors:
             while True:
                 drawn = {"z": self._noise(), "mix": np.float32(self._random.random_sample((count, 1, 1, 1))),
                          "x_real": data.to_network(self._random.randint(256, size=(count, size, size, 3))),
+                         "anchored": np.float32(np.arange(count)[:, None] % 2),
                          **{f"{kind}_shifts": self._random.randint(-reach, reach + 1, (count, 2))
                             for kind in ("real", "fake")}}
-                drawn = {variable.name: drawn[variable.name] for variable in update.stock_loss.arguments}
-                if self._is_kinked or graphs.is_clear_of_kinks(update.stock_loss, self._as_fed(drawn)):
+                drawn = {variable.name: drawn[variable.name] for variable in losses.arguments}
+                if self._is_kinked or graphs.is_clear_of_kinks(losses, self._as_fed(drawn)):
                     return drawn
         return self._as_fed(self.recording.given(prefix, draw))
 
@@ -112,7 +118,7 @@ class GanRecorder:
     def probe(self) -> None:
         """Every layer, loss and gradient at the given weights."""
         looser: Dict[str, Any] = {"measure": "rms", "tolerance": KINKED_TOLERANCE} if self._is_kinked else {}
-        probe = self._given_batch("probe", self.gan.train_D)
+        probe = self._given_batch("probe", self.gan.train_G, self.gan.train_D)
         fake = self._layers("G", self.gan.G, probe["z"])
         logits = self._layers("D_real", self.gan.D, self._seen_by_D("real", probe["x_real"], probe))
         self._layers("D_fake", self.gan.D, self._seen_by_D("fake", fake, probe))
@@ -187,3 +193,10 @@ class GanRecorder:
             average.update(step)
             if step in AVERAGE_STEPS:
                 self.recording.expect(f"average/after{step}", average.network.parameters[0].value)
+
+    def anchors(self) -> None:
+        shape = (self.settings.batch_size, self.settings.size, self.settings.size, 3)
+        given = self.recording.given("anchors", lambda: {
+            "pictures": self._random.randint(256, size=shape, dtype=np.uint8), "noise": self._noise()})
+        z = Anchors(ArrayStore(given["pictures"])).near(data.to_network(given["pictures"]), given["noise"])
+        self.recording.expect("anchors/z", z, tolerance=ANCHOR_TOLERANCE)
