@@ -4,6 +4,7 @@ import gc
 import re
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from hypothesis import assume, given, strategies
 from cntk_common import layers, models, tuned
 from cntk_common.batch_statistics import StatisticsFitter
 from cntk_common.engine import C
-from cntk_common.tuned import dnnl, passes
+from cntk_common.tuned import choice, dnnl, passes, winograd
 from cntk_common.tuned.convolutions import FrozenConvolution
 from tests.helpers import assert_close
 
@@ -57,6 +58,22 @@ def test_transposed_convolution(inputs, outputs, side, size, biased):
     check(lambda x, r: C.tanh(layers.convolution(x, "c", r.randn(inputs, outputs, size, size) / 9,
                                                  r.randn(outputs) if biased else None, 2, transposed=True)),
           (inputs, side, side))
+
+
+@given(channels, strategies.sampled_from([5, 16]), sides, sides, strategies.sampled_from([3, 5]),
+       strategies.booleans(), strategies.booleans(), strategies.booleans(), strategies.sampled_from([1, 10 ** 6]))
+def test_winograds_convolution(inputs, outputs, height, width, size, transposed, pad, biased, group):
+    assume(size <= min(height, width))
+
+    def build(x, random):
+        shape = (inputs, outputs) if transposed else (outputs, inputs)
+        return C.tanh(layers.convolution(x, "c", random.randn(*shape, size, size) / 9,
+                                         random.randn(outputs) if biased else None, 1 + transposed, pad, transposed))
+
+    with mock.patch.object(choice, "_least_batch", return_value=2) as asked:  # so one picture goes the other way
+        with mock.patch.object(winograd, "GROUP_FLOATS", group):
+            check(build, (inputs, height, width))
+    assert asked.called
 
 
 @given(channels, sides, strategies.sampled_from([(2, 2, False), (3, 2, False), (3, 2, True), (3, 1, True)]))

@@ -9,7 +9,7 @@ from cntk_common.tuned.kernels import NO_DILATION, Activation, Arrays, Forward, 
 from cntk_common.tuned.onednn import (Layout, Primitive, Shape, channels_last, dense, empty, layout, matmul,
                                       primitive)
 
-Packed = Dict[Primitive, np.ndarray]  # weights, in the form that the last primitive wanted them
+Packed = Dict[object, np.ndarray]  # weights, in the form that their last user wanted
 
 
 class Convolution(Fusable):
@@ -150,14 +150,3 @@ class FrozenConvolution(Fusable):
 
     def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
         return self.convolution.convolve(x, [self.weights, self.bias], activation, self._packed), None
-
-
-def fastest(window: Window, transposed: bool, source: Shape, size: Shape,
-            training: bool) -> Convolution:
-    doubles = window.output[1:] == (2 * source[1], 2 * source[2])
-    if transposed and doubles and size == (5, 5) and window.before == (2, 2) and window.output[0] <= 4:
-        return SubPixelConvolution(window, transposed)
-    fewer, more = sorted(shape[1] * shape[2] for shape in (source, window.output))
-    if training and fewer <= 16 and more <= 64:
-        return MatrixConvolution(window, transposed, source, size)
-    return Convolution(window, transposed)

@@ -52,7 +52,6 @@ _PRIMITIVES: Dict[str, List[Any]] = {
     "pooling_forward": [MODE, ALGORITHM, TENSOR, TENSOR, *_POOL_WINDOW],
     "pooling_backward": [ALGORITHM, TENSOR, TENSOR, *_POOL_WINDOW, HINT],
     "lrn_forward": [MODE, ALGORITHM, TENSOR, TENSOR, *_RESPONSE_NORM],
-    "lrn_backward": [ALGORITHM, *[TENSOR] * 3, *_RESPONSE_NORM, HINT],
     "binary": [ALGORITHM, *[TENSOR] * 3],
     "matmul": [TENSOR] * 4,
 }

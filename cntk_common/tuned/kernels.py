@@ -8,6 +8,7 @@ given, apart from batch norm's statistics.
 from dataclasses import dataclass
 from typing import Any, ClassVar, List, NamedTuple, Optional, Sequence, Tuple
 
+import cv2
 import numpy as np
 
 from cntk_common.tuned import dnnl, onednn
@@ -209,22 +210,24 @@ class ResponseNorm(Kernel):
     alpha: float
     beta: float
 
-    @property
-    def _constants(self) -> Tuple[float, ...]:
-        return 2 * self.radius + 1, self.alpha, self.beta, self.bias
-
     def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
-        kernel = primitive("lrn_forward", dnnl.TRAINING, dnnl.ACROSS_CHANNELS, layout(x), layout(x),
-                           *self._constants)
-        y, workspace = empty(x.shape), kernel.buffer("workspace")
-        kernel(src=x, dst=y, workspace=workspace)
-        return y, (x, workspace, kernel)
+        y = empty(x.shape)
+        primitive("lrn_forward", dnnl.INFERENCE, dnnl.ACROSS_CHANNELS, layout(x), layout(x),
+                  2 * self.radius + 1, self.alpha, self.beta, self.bias)(src=x, dst=y)
+        return y, x
+
+    def _window_sums(self, pixels: np.ndarray) -> np.ndarray:
+        span = 2 * self.radius + 1
+        return cv2.filter2D(pixels, -1, np.full((1, span), self.alpha / span), borderType=cv2.BORDER_CONSTANT)
 
     def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        x, workspace, forward = saved
-        dx = empty(x.shape)
-        primitive("lrn_backward", dnnl.ACROSS_CHANNELS, *[layout(x)] * 3, *self._constants,
-                  forward)(src=x, workspace=workspace, diff_dst=dy, diff_src=dx)
+        """Without AVX-512, oneDNN's own takes as long as all of AlexNet's convolutions."""
+        dx = empty(dy.shape)
+        for pictures in zip(saved, dy, dx):  # one by one, to stay in the cache
+            x, gradient, result = (picture.transpose(1, 2, 0).reshape(-1, len(picture)) for picture in pictures)
+            divisor = self.bias + self._window_sums(x * x)
+            direct = gradient * np.exp(-self.beta * np.log(divisor))
+            np.subtract(direct, 2 * self.beta * x * self._window_sums(direct * x / divisor), out=result)
         return [dx]
 
 

@@ -4,6 +4,7 @@ Pictures are indexed (batch, channel, row, column) and stored channels-last.
 """
 import ctypes
 import functools
+import operator
 from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
@@ -51,9 +52,13 @@ def _aligned(count: int) -> np.ndarray:
     return spare[start:start + count]
 
 
+def scratch(shape: Sequence[int]) -> np.ndarray:
+    return _aligned(functools.reduce(operator.mul, shape)).reshape(shape)
+
+
 def empty(shape: Sequence[int]) -> np.ndarray:
     n, c, h, w = shape
-    return _aligned(n * c * h * w).reshape(n, h, w, c).transpose(0, 3, 1, 2)
+    return scratch((n, h, w, c)).transpose(0, 3, 1, 2)
 
 
 class Primitive:
@@ -129,7 +134,7 @@ def copy(array: np.ndarray, into: np.ndarray) -> np.ndarray:
 
 def dense(array: np.ndarray) -> np.ndarray:
     """`np.ascontiguousarray`, on all cores."""
-    return array if array.flags.c_contiguous else copy(array, _aligned(array.size).reshape(array.shape))
+    return array if array.flags.c_contiguous else copy(array, scratch(array.shape))
 
 
 def channels_last(pictures: np.ndarray) -> np.ndarray:
@@ -139,7 +144,6 @@ def channels_last(pictures: np.ndarray) -> np.ndarray:
 
 
 def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    shape = (*b.shape[:-2], a.shape[-2], b.shape[-1])
-    product = _aligned(b.size // b.shape[-2] * a.shape[-2]).reshape(shape)
+    product = scratch((*b.shape[:-2], a.shape[-2], b.shape[-1]))
     primitive("matmul", layout(a), layout(b), None, layout(product))(src=a, weights=b, dst=product)
     return product

@@ -6,7 +6,7 @@ from more_itertools import unique_everseen
 
 from cntk_common.engine import Function, Variable
 from cntk_common.layers import LEAKY_SLOPE
-from cntk_common.tuned import convolutions, dnnl, kernels
+from cntk_common.tuned import choice, dnnl, kernels
 
 
 class Step(NamedTuple):
@@ -76,8 +76,8 @@ def _step(node: Function, pictures: List[Variable], training: bool) -> Optional[
     if name == "Convolution" and not node.is_block:
         size = inputs[0].shape[2:]
         if len(size) == 2 and _is_weight(inputs[0]) and _has_usual_window(attributes, size):
-            kernel = convolutions.fastest(_window(node, size, source), attributes["transpose"],
-                                          source.shape, size, training)
+            kernel = choice.fastest(_window(node, size, source), attributes["transpose"],
+                                    source.shape, size, training)
             return Step(kernel, inputs[:1])
     elif name == "Pooling":
         size = attributes["poolingWindowShape"]

@@ -8,7 +8,6 @@ from typing import Dict, List, Set, Tuple
 
 from cntk_common.engine import C, Function, Variable
 from cntk_common.tuned import passes
-from cntk_common.tuned.convolutions import Convolution
 from cntk_common.tuned.layer import Layer, Storage
 from cntk_common.tuned.operators import Chain, is_pictures, recognise
 
@@ -33,7 +32,7 @@ def _in_order(outputs: List[Variable]) -> List[Function]:
 def _chains(nodes: List[Function], outputs: List[Variable], training: bool) -> Tuple[Chains, List[Function]]:
     """The chains, and the nodes that are left to CNTK.
 
-    A node joins the chain that only it reads. A convolution always starts a new one.
+    A node joins the chain that only it reads.
     """
     readers = collections.Counter(variable.uid for node in nodes for variable in node.inputs)
     readers.update(variable.uid for variable in outputs)
@@ -45,7 +44,7 @@ def _chains(nodes: List[Function], outputs: List[Variable], training: bool) -> T
             stock_nodes.append(node)
             continue
         source = chain.source.uid
-        if source in chains and readers[source] == 1 and not isinstance(chain.steps[0].kernel, Convolution):
+        if source in chains and readers[source] == 1:
             before = chains.pop(source)
             chain = Chain(before.source, [*before.steps, *chain.steps])
         chains[node.output.uid] = chain
