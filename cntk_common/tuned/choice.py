@@ -11,6 +11,7 @@ from cntk_common.tuned.winograd import WinogradConvolution
 
 # Measured: Winograd's transforms take as long as this many multiplications, for each value that they make.
 PICTURE_TRANSFORM, WEIGHT_TRANSFORM = 40, 45
+WEIGHTS_PER_PICTURE = 300_000  # measured: repacking that many costs what a picture's patches cost
 
 
 class ByBatch(Convolution):
@@ -51,7 +52,9 @@ def fastest(window: Window, transposed: bool, source: Shape, size: Shape, traini
     best = Convolution(window, transposed)
     fewer, more = sorted(shape[1] * shape[2] for shape in (source, window.output))
     if training and fewer <= 16 and more <= 64:
-        best = MatrixConvolution(window, transposed, source, size)
+        weights = source[0] * window.output[0] * size[0] * size[1]
+        best = ByBatch(MatrixConvolution(window, transposed, source, size), best,
+                       weights / WEIGHTS_PER_PICTURE if fewer > 1 else math.inf)
     is_square = size in ((3, 3), (5, 5)) and window.before[0] == window.before[1]
     if is_square and window.strides == ((2, 2) if transposed else (1, 1)):
         winograd = WinogradConvolution(window, transposed, source, size[0])

@@ -58,10 +58,12 @@ class Convolution(Fusable):
         if any(wanted[1:]):
             d_weights, *d_biases = map(np.empty_like, operands)
             d_bias = d_biases[0].ravel() if d_biases else None
-            kernel = self._kernel("backward_weights", layout(x), Layout(weights.shape),
-                                  None if d_bias is None else layout(d_bias), layout(dy))
+            # Only this kernel gains more from a format of its own than the copies cost.
+            kernel = self._kernel("backward_weights", Layout(x.shape), Layout(weights.shape),
+                                  None if d_bias is None else layout(d_bias), Layout(dy.shape))
             packed = kernel.buffer("diff_weights")
-            kernel(src=x, diff_dst=dy, diff_weights=packed, diff_bias=d_bias)
+            kernel(src=kernel.pack("src", x), diff_dst=kernel.pack("diff_dst", dy), diff_weights=packed,
+                   diff_bias=d_bias)
             kernel.unpack("diff_weights", packed, into=self.outputs_first(d_weights))
             gradients[1:] = [d_weights, *d_biases]
         return gradients
@@ -136,8 +138,10 @@ class SubPixelConvolution(Convolution):
                                  for row, column in itertools.product((0, 1), repeat=2)])
         direct = Convolution(Window((1, 1), (1, 1), (1, 1), (4 * colours, h, w)), transposed=False)
         y = direct.convolve(x, [np.ascontiguousarray(phases), *(np.tile(b.ravel(), 4) for b in biases)],
-                            activation, packed)
+                            None, packed)
         rows = dense(y.transpose(0, 2, 3, 1).reshape(n * h, w, 2, 2 * colours).swapaxes(1, 2))
+        if activation:  # here every lane is full
+            activation.apply(rows, into=rows)
         return rows.reshape(n, 2 * h, 2 * w, colours).transpose(0, 3, 1, 2)
 
 
