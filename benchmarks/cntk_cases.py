@@ -4,6 +4,7 @@ import cntk_common.preflight  # noqa: F401
 import itertools
 import sys
 from dataclasses import replace
+from typing import Dict
 
 import numpy as np
 
@@ -16,20 +17,18 @@ from classify.dataset import Dataset
 from classify.networks import squeezenet
 from classify.trainer import ClassifierTrainer
 from cntk_common.engine import runtime
-from dcgan import recipes
+from dcgan import stable
+from dcgan.cntk_trainer import Build
 from gradient_penalty import algorithm
 from inception_score.features import Inception, prepare
 from support import cache
 from support.threads import map_ahead
 
 
-def gan(trainer: str, size: int, batch_size: int, iterations: int) -> Work:
-    changes = {"size": size, "batch_size": batch_size}
-    if trainer == "dcgan":
-        built = dcgan_training.build(recipes.resolve(recipes.Dcgan(), changes))
-    else:
-        built = algorithm.build(recipes.resolve(recipes.GradientPenalty(), changes))
-    draws = inputs.endless_draws(recipes.from_values(trainer, changes))
+def gan(name: str, size: int, batch_size: int, iterations: int) -> Work:
+    builders: Dict[str, Build] = {"GP": algorithm.build, "stable": stable.build}
+    settings = inputs.gan_settings(name, size, batch_size)
+    built, draws = builders.get(name, dcgan_training.build)(settings), inputs.endless_draws(settings)
     return lambda: [built.iteration(draw) for draw in itertools.islice(draws, iterations)]
 
 

@@ -19,6 +19,11 @@ def photo(seed: int, width: int, height: int) -> np.ndarray:
     return coarse // 4 * 3 + fine // 4
 
 
+def gan_settings(name: str, size: int, batch_size: int) -> recipes.Settings:
+    preset = recipes.GradientPenalty() if name == "GP" else recipes.PRESETS[name]
+    return recipes.resolve(preset, {"size": size, "batch_size": batch_size})
+
+
 def endless_draws(settings: recipes.Settings) -> Iterator[data.Draws]:
     """From the built-in faces, prepared ahead as in a run."""
     store = data.load(None, settings.size)

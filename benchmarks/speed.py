@@ -9,14 +9,17 @@ import tempfile
 from pathlib import Path
 from typing import Any, Callable, Dict, List, Sequence
 
+from more_itertools import padded
+
 from benchmarks import inputs
 from benchmarks.measure import ROOT, Cost, Worker, command_cost
 from classify.networks import resnet50
 from support import cli, downloads
 
 PYTHON = (sys.executable, "-m")
+CNTK = (*PYTHON, "benchmarks.cntk_cases")
 TORCH = (ROOT / ".envs/peers/bin/python", "-m", "benchmarks.torch_cases")
-Row = Callable[[], List[Cost]]  # tuned, plain, PyTorch; the first alone where there is no other
+Row = Callable[[], List[Cost]]  # tuned, plain, PyTorch and compiled PyTorch, as far as the row has them
 
 
 def by_turns(sides: Sequence[Callable[[], Cost]], rounds: int) -> List[Cost]:
@@ -28,7 +31,7 @@ def by_turns(sides: Sequence[Callable[[], Cost]], rounds: int) -> List[Cost]:
 def inside(*case: Any, rounds: int = 3, per: int = 1) -> Row:
     def row() -> List[Cost]:
         workers = [Worker([*side, *case]) for side in (
-            (*PYTHON, "benchmarks.cntk_cases", "tuned"), (*PYTHON, "benchmarks.cntk_cases", "plain"), TORCH)]
+            (*CNTK, "tuned"), (*CNTK, "plain"), (*TORCH, "eager"), (*TORCH, "compiled"))]
         costs = by_turns([worker.cost for worker in workers], rounds)
         for worker in workers:
             worker.close()
@@ -57,8 +60,8 @@ def rows(work: Path) -> Dict[str, Row]:
         command_cost([*PYTHON, *words, flag, out])
         return out
 
-    def gan(trainer: str, size: int, batch: int, iterations: int, rounds: int = 5) -> Row:
-        return inside("gan", trainer, size, batch, iterations, rounds=rounds, per=iterations)
+    def gan(name: str, size: int, batch: int, iterations: int, rounds: int = 5) -> Row:
+        return inside("gan", name, size, batch, iterations, rounds=rounds, per=iterations)
 
     def epoch(preset: str, count: int, batch: int = 30) -> Row:
         return lambda: inside("epoch", preset, pets(count), batch)()
@@ -78,12 +81,15 @@ def rows(work: Path) -> Dict[str, Row]:
         return alone(lambda: [module.replace(".py", ""), "--help"])
 
     return {
-        "DCGAN iteration, 256, batch 16": gan("dcgan", 256, 16, 1),
-        "DCGAN iteration, 64, batch 16": gan("dcgan", 64, 16, 10),
-        "DCGAN iteration, 128, batch 24 *": gan("dcgan", 128, 24, 2, rounds=3),
-        "DCGAN iteration, 32, batch 100 *": gan("dcgan", 32, 100, 5, rounds=3),
-        "GP iteration, 64, batch 16": gan("gradient_penalty", 64, 16, 2),
-        "GP iteration, 128, batch 6 *": gan("gradient_penalty", 128, 6, 1, rounds=3),
+        "Iteration of article, 256, batch 16": gan("article", 256, 16, 1),
+        "Iteration of article, 64, batch 16": gan("article", 64, 16, 10),
+        "Iteration of article, 128, batch 24 *": gan("article", 128, 24, 2, rounds=3),
+        "Iteration of article, 32, batch 100 *": gan("article", 32, 100, 5, rounds=3),
+        "Iteration of revised, 256, batch 32 *": gan("revised", 256, 32, 1, rounds=3),
+        "Iteration of stable, 64, batch 16": gan("stable", 64, 16, 10),
+        "Iteration of stable, 256, batch 16": gan("stable", 256, 16, 2),
+        "Iteration of GP, 64, batch 16": gan("GP", 64, 16, 2),
+        "Iteration of GP, 128, batch 6 *": gan("GP", 128, 6, 1, rounds=3),
         "Inception, 24 pictures": inside("inception", 24),
         "LeNet epoch, 600 pictures": epoch("lenet-dropout", 600),
         "LeNet epoch, 600 pictures, batch 7 *": epoch("lenet-dropout", 600, 7),
@@ -102,23 +108,23 @@ def rows(work: Path) -> Dict[str, Row]:
 
 def line(name: str, costs: List[Cost]) -> str:
     tuned, *others = costs
-    ratios = [f"{tuned.seconds / other.seconds:.2f}" for other in others] or ["", ""]
+    ratios = padded((f"{tuned.seconds / other.seconds:.2f}" for other in others), "", 3)
     memory = " / ".join(f"{cost.gigabytes:.2f}" for cost in costs)
     return f"| {name} | {tuned.seconds:.3g} | {' | '.join(ratios)} | {memory} |"
 
 
 @cli.command
 def main() -> None:
-    flags = cli.Parser("benchmarks.speed", __doc__, "--only DCGAN")
+    flags = cli.Parser("benchmarks.speed", __doc__, "--only article")
     flags.add_argument("--only", nargs="+", default=[""], metavar="WORD", help="rows with one of these")
     wanted = flags.parse_args().only
     downloads.fetch(resnet50.WEIGHTS)
-    print("| Work | Tuned, s | Tuned / plain | Tuned / PyTorch | Peak GB: tuned / plain / PyTorch |")
-    print("|---" * 5 + "|")
+    print("| Work | Tuned, s | Over plain | Over PyTorch | Over compiled | Peak GB, in that order |")
+    print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as work:
         for name, row in rows(Path(work)).items():
             if any(word in name for word in wanted):
-                print(line(name, row()))
+                print(line(name, row()), flush=True)
 
 
 if __name__ == "__main__":

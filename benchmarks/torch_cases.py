@@ -1,10 +1,13 @@
 """PyTorch's side of each row: float32, channels-last, fused optimisers, batch norm folded for
-inference, and this project's input pipeline, so that only the engine differs."""
+inference, and this project's input pipeline, so that only the engine differs.
+
+`eager|compiled CASE ARGUMENT...` is timed inside the process, and `predict` and `generate` as commands.
+"""
 import itertools
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Callable, Dict, Iterable, Iterator
+from typing import Any, Callable, Dict, Iterable, Iterator
 
 import numpy as np
 import torch
@@ -18,7 +21,7 @@ from classify.classifier import EVALUATION_BATCH
 from classify.dataset import Dataset
 from classify.networks import resnet50
 from classify.preprocessing import Preprocessing
-from dcgan import data, recipes, weights_file
+from dcgan import data, weights_file
 from inception_score.features import prepare
 from reference.pytorch import games, networks
 from reference.pytorch.lenet import lenet
@@ -59,9 +62,18 @@ def in_eights(pictures: Iterable[np.ndarray]) -> Iterator[torch.Tensor]:
     return (as_input(np.stack(batch)) for batch in chunked(pictures, 8))
 
 
-def gan(trainer: str, size: int, batch_size: int, iterations: int) -> Work:
-    settings = recipes.resolve(recipes.RECIPES[trainer](), {"size": size, "batch_size": batch_size})
+def maybe_compiled(model: nn.Module) -> Any:
+    # Not `model.compile()`, which leaves an nn.Sequential as it is.
+    is_wanted = sys.argv[1] == "compiled"
+    return torch.compile(model, dynamic=False, options={"freezing": True}) if is_wanted else model
+
+
+def gan(name: str, size: int, batch_size: int, iterations: int) -> Work:
+    settings = inputs.gan_settings(name, size, batch_size)
     built, draws = games.build(settings), inputs.endless_draws(settings)
+    built.G = maybe_compiled(built.G)
+    if name != "GP":  # torch.compile has no second derivatives
+        built.D = maybe_compiled(built.D)
     return lambda: [built.iteration(draw) for draw in itertools.islice(draws, iterations)]
 
 
@@ -70,18 +82,20 @@ def inception(count: int) -> Work:
 
     model = for_inference(torchvision.models.inception_v3(aux_logits=False, init_weights=False))
     pictures = [inputs.photo(n, 64, 64) for n in range(count)]
-    return lambda: [model(x) for x in in_eights(map_ahead(prepare, pictures, ahead=4))]
+    evaluate = torch.no_grad()(maybe_compiled(model))
+    return lambda: [evaluate(x) for x in in_eights(map_ahead(prepare, pictures, ahead=4))]
 
 
 def epoch(preset: str, folder: str, batch_size: int) -> Work:
     import torchvision
 
     settings = replace(classify_settings.PRESETS[preset], data=folder, batch_size=batch_size)
-    dataset, frozen = Dataset(settings), frozen_resnet50() if settings.network == "resnet50" else None
+    dataset = Dataset(settings)
+    frozen = torch.no_grad()(maybe_compiled(frozen_resnet50())) if settings.network == "resnet50" else None
     model = {"lenet": lenet, "alexnet": torch_classifiers.alexnet,
              "squeezenet": lambda dropout: torchvision.models.squeezenet1_1(num_classes=2),
              "resnet50": lambda dropout: nn.Linear(2048, 2)}[settings.network](settings.dropout)
-    model.to(memory_format=torch.channels_last)
+    model = maybe_compiled(model.to(memory_format=torch.channels_last))
     optimiser = (torch.optim.SGD(model.parameters(), settings.learning_rate, settings.momentum, fused=True)
                  if settings.optimiser == "sgd" else
                  torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True))
@@ -134,4 +148,4 @@ if __name__ == "__main__":
     if sys.argv[1] in commands:
         commands[sys.argv[1]](*sys.argv[2:])
     else:
-        serve({"gan": gan, "inception": inception, "epoch": epoch}, sys.argv[1:])
+        serve({"gan": gan, "inception": inception, "epoch": epoch}, sys.argv[2:])

@@ -58,9 +58,11 @@ class Dcgan:
         return losses
 
     def G_gradients(self, z: Tensor, **others: Tensor) -> Losses:
+        self.D.requires_grad_(False)  # its weights' gradients would go unused
         loss = self.G_loss(self.G(z), **others)
+        self.D.requires_grad_(True)
         self.G_optimiser.zero_grad()
-        loss.sum().backward(inputs=list(self.G.parameters()))
+        loss.sum().backward()
         return {"G_loss": loss}
 
     def train_D(self, inputs: Mapping[str, np.ndarray]) -> Losses:
