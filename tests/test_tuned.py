@@ -13,8 +13,9 @@ from hypothesis import assume, given, strategies
 from cntk_common import layers, models, tuned
 from cntk_common.batch_statistics import StatisticsFitter
 from cntk_common.engine import C
-from cntk_common.tuned import choice, dnnl, passes, winograd
-from cntk_common.tuned.convolutions import FrozenConvolution
+from cntk_common.learners import Update, adam
+from cntk_common.tuned import convolution, dnnl, passes, winograd
+from cntk_common.tuned.convolution import FrozenConvolution
 from tests.helpers import assert_close
 
 sides, channels = strategies.integers(3, 12), strategies.sampled_from([1, 3, 5, 16, 20])
@@ -70,7 +71,7 @@ def test_winograds_convolution(inputs, outputs, height, width, size, transposed,
         return C.tanh(layers.convolution(x, "c", random.randn(*shape, size, size) / 9,
                                          random.randn(outputs) if biased else None, 1 + transposed, pad, transposed))
 
-    with mock.patch.object(choice, "_least_batch", return_value=2) as asked:  # so one picture goes the other way
+    with mock.patch.object(convolution, "_least_batch", return_value=2) as asked:  # so one picture goes the other way
         with mock.patch.object(winograd, "GROUP_FLOATS", group):
             check(build, (inputs, height, width))
     assert asked.called
@@ -122,7 +123,8 @@ def test_the_passes_make_a_layer_one_kernel_for_inference():
 def test_the_c_functions_are_declared_as_in_onednns_headers():
     headers = "".join(path.read_text("utf-8") for path in Path(sys.prefix).glob("include/oneapi/dnnl/*.h"))
     by_value = {"float": ctypes.c_float, "unsigned": ctypes.c_uint, "size_t": ctypes.c_size_t,
-                "dnnl_dim_t": ctypes.c_int64, "dnnl_dims_t": dnnl.Dims, "int": ctypes.c_int}
+                "dnnl_dim_t": ctypes.c_int64, "dnnl_dims_t": dnnl.Dims, "int": ctypes.c_int,
+                "int32_t": ctypes.c_int32}
     pointers = {"void": ctypes.c_void_p, "dnnl_exec_arg_t": ctypes.POINTER(dnnl.Argument)}
 
     def expected(parameter):
@@ -135,6 +137,25 @@ def test_the_c_functions_are_declared_as_in_onednns_headers():
     for name, declared in dnnl.PARAMETERS.items():
         parameters = re.search(rf"DNNL_API\s+dnnl_{name}\(([^)]*)\)", headers).group(1).split(",")
         assert declared == list(map(expected, parameters)), name
+
+
+@pytest.mark.parametrize("side", [4, 16])  # oneDNN's kernel, and Winograd's
+def test_packed_weights_follow_every_change_of_the_weights(side, tmp_path):
+    random = np.random.RandomState(0)
+    x = C.input_variable((128, side, side), name="x")
+    y = layers.convolution(x, "c", random.randn(64, 128, 5, 5) / 50)
+    loss = C.reduce_mean(C.square(y), C.Axis.all_static_axes())
+    update, (copy,) = Update(loss, adam(y.parameters, 0.01, 0.5, 0.9)), tuned.for_training(loss)
+    data, (weights,) = random.randn(4, *x.shape).astype("f"), y.parameters
+    y.save(str(tmp_path / "model"))
+    seen = set()
+    for change in (lambda: update(x=data), lambda: setattr(weights, "value", 2 * weights.value),
+                   lambda: y.restore(str(tmp_path / "model"))):
+        copy.eval(data)
+        change()
+        assert_close(copy.eval(data), loss.eval(data), 1e-4)
+        seen.add(float(copy.eval(data).sum()))
+    assert len(seen) == 3
 
 
 def test_a_value_with_two_readers_is_not_overwritten():

@@ -12,7 +12,8 @@ RELU, TANH = 256, 257  # the kinds whose gradient needs only their output
 MAX_POOL, AVERAGE_WITH_PADDING, AVERAGE_WITHOUT_PADDING = 511, 767, 1023
 ACROSS_CHANNELS, ADD = 2815, 131056
 SCALE_AND_SHIFT = 6
-FLOAT32, ANY_FORMAT, CPU, IN_ORDER, ARGUMENT_QUERY, OUT_OF_MEMORY = 3, 1, 1, 1, 255, 1
+SAME_TYPE, FLOAT32 = 0, 3
+ANY_FORMAT, CPU, IN_ORDER, ARGUMENT_QUERY, OUT_OF_MEMORY = 1, 1, 1, 255, 1
 ROLES = dict(src=1, src_1=2, dst=17, weights=33, bias=41, mean=49, variance=50, scale=51, shift=52,
              workspace=64, diff_src=129, diff_dst=145, diff_weights=161, diff_bias=169,
              diff_scale=255, diff_shift=256)
@@ -68,6 +69,7 @@ PARAMETERS: Dict[str, List[Any]] = {
     "memory_set_data_handle": [HANDLE, c_void_p],
     "post_ops_create": [NEW],
     "post_ops_append_eltwise": [HANDLE, ALGORITHM, c_float, c_float],
+    "post_ops_append_sum": [HANDLE, c_float, c_int, ENUM],
     "primitive_attr_create": [NEW],
     "primitive_attr_set_post_ops": [ATTRIBUTES, HANDLE],
     "primitive_desc_query_md": [HANDLE, ENUM, c_int],

@@ -106,21 +106,23 @@ class Primitive:
         dnnl.function("primitive_execute")(self._kernel, stream, len(roles), arguments)
 
 
+def _followed_by(operation: str, *arguments: Any) -> ctypes.c_void_p:
+    attributes, after = dnnl.create("primitive_attr_create"), dnnl.create("post_ops_create")
+    dnnl.function(f"post_ops_append_{operation}")(after, *arguments)
+    dnnl.function("primitive_attr_set_post_ops")(attributes, after)
+    return attributes
+
+
 @functools.lru_cache(maxsize=None)
 def primitive(kind: str, *arguments: Any, activation: Optional[Tuple[int, float]] = None) -> Primitive:
     """`arguments` are those of dnnl_<kind>_primitive_desc_create; `activation` is a kind and a slope."""
-    attributes = None
-    if activation:
-        attributes, after = dnnl.create("primitive_attr_create"), dnnl.create("post_ops_create")
-        dnnl.function("post_ops_append_eltwise")(after, *activation, 0)
-        dnnl.function("primitive_attr_set_post_ops")(attributes, after)
-    engine = _engine_and_stream()[0]
+    engine, attributes = _engine_and_stream()[0], activation and _followed_by("eltwise", *activation, 0)
     return Primitive(dnnl.create(f"{kind}_primitive_desc_create", engine, *arguments, attributes))
 
 
-def _reorder(source: Any, target: Any) -> Primitive:
-    engine = _engine_and_stream()[0]
-    return Primitive(dnnl.create("reorder_primitive_desc_create", source, engine, target, engine, None))
+def _reorder(source: Any, target: Any, adding: bool = False) -> Primitive:
+    engine, attributes = _engine_and_stream()[0], _followed_by("sum", 1, 0, dnnl.SAME_TYPE) if adding else None
+    return Primitive(dnnl.create("reorder_primitive_desc_create", source, engine, target, engine, attributes))
 
 
 _reorder_between = functools.lru_cache(maxsize=None)(_reorder)
@@ -129,6 +131,12 @@ _reorder_between = functools.lru_cache(maxsize=None)(_reorder)
 def copy(array: np.ndarray, into: np.ndarray) -> np.ndarray:
     """`into[...] = array`, on all cores."""
     _reorder_between(layout(array), layout(into))(src=array, dst=into)
+    return into
+
+
+def add(array: np.ndarray, into: np.ndarray) -> np.ndarray:
+    """`into += array`, on all cores."""
+    _reorder_between(layout(array), layout(into), adding=True)(src=array, dst=into)
     return into
 
 

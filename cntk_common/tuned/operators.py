@@ -6,7 +6,8 @@ from more_itertools import unique_everseen
 
 from cntk_common.engine import Function, Variable
 from cntk_common.layers import LEAKY_SLOPE
-from cntk_common.tuned import choice, dnnl, kernels
+from cntk_common.tuned import dnnl, kernels
+from cntk_common.tuned.convolution import Convolution, methods_for
 
 
 class Step(NamedTuple):
@@ -76,9 +77,9 @@ def _step(node: Function, pictures: List[Variable], training: bool) -> Optional[
     if name == "Convolution" and not node.is_block:
         size = inputs[0].shape[2:]
         if len(size) == 2 and _is_weight(inputs[0]) and _has_usual_window(attributes, size):
-            kernel = choice.fastest(_window(node, size, source), attributes["transpose"],
-                                    source.shape, size, training)
-            return Step(kernel, inputs[:1])
+            window = _window(node, size, source)
+            methods = methods_for(window, attributes["transpose"], source.shape, size, training)
+            return Step(Convolution(methods, inputs[0]), inputs[:1])
     elif name == "Pooling":
         size = attributes["poolingWindowShape"]
         if len(size) == 2 and _has_usual_window(attributes, size):

@@ -5,10 +5,11 @@ Any of them may be left out. To add one, write a function of the same form and l
 from typing import Callable, Optional, Sequence
 
 import numpy as np
+from more_itertools import first
 
 from cntk_common.engine import Variable
 from cntk_common.layers import fold_batch_norm
-from cntk_common.tuned.convolutions import Convolution, FrozenConvolution
+from cntk_common.tuned.convolution import Convolution, FrozenConvolution
 from cntk_common.tuned.kernels import Activate, Bias, Fusable, Fused, InferenceBatchNorm
 from cntk_common.tuned.operators import Step
 
@@ -31,10 +32,10 @@ def _value(weight: Variable) -> np.ndarray:
 
 def merge_bias(steps: Steps) -> Steps:
     """A convolution adds the bias that follows it."""
-    def merge(first: Step, second: Step) -> Optional[Step]:
-        unbiased = isinstance(first.kernel, Convolution) and len(first.operands) == 1
-        if unbiased and isinstance(second.kernel, Bias):
-            return Step(first.kernel, [*first.operands, *second.operands])
+    def merge(one: Step, other: Step) -> Optional[Step]:
+        unbiased = isinstance(one.kernel, Convolution) and len(one.operands) == 1
+        if unbiased and isinstance(other.kernel, Bias):
+            return Step(one.kernel, [*one.operands, *other.operands])
         return None
     return _merged(steps, merge)
 
@@ -45,30 +46,30 @@ def freeze_weights(steps: Steps) -> Steps:
         if not isinstance(step.kernel, Convolution):
             return step
         weights, *biases = map(_value, step.operands)
-        bias = biases[0].ravel() if biases else np.zeros(step.kernel.window.output[0], np.float32)
-        return Step(FrozenConvolution(step.kernel, weights, bias))
+        bias = biases[0].ravel() if biases else np.zeros(first(step.kernel.methods).window.output[0], "f")
+        return Step(FrozenConvolution(step.kernel.methods, weights, bias))
     return [frozen(step) for step in steps]
 
 
 def fold_statistics(steps: Steps) -> Steps:
     """A frozen convolution takes the batch norm that follows it into its weights."""
-    def merge(first: Step, second: Step) -> Optional[Step]:
-        frozen, norm = first.kernel, second.kernel
+    def merge(one: Step, other: Step) -> Optional[Step]:
+        frozen, norm = one.kernel, other.kernel
         if not (isinstance(frozen, FrozenConvolution) and isinstance(norm, InferenceBatchNorm)):
             return None
-        turned = frozen.convolution.outputs_first  # which also turns them back
-        scale, shift, mean, variance = (_value(operand).ravel() for operand in second.operands)
+        turned = first(frozen.methods).outputs_first  # which also turns them back
+        scale, shift, mean, variance = (_value(operand).ravel() for operand in other.operands)
         folded = fold_batch_norm(turned(frozen.weights), frozen.bias, scale, shift, mean, variance,
                                  norm.epsilon)
-        return Step(FrozenConvolution(frozen.convolution, turned(folded["weight"]), folded["bias"]))
+        return Step(FrozenConvolution(frozen.methods, turned(folded["weight"]), folded["bias"]))
     return _merged(steps, merge)
 
 
 def fuse_activations(steps: Steps) -> Steps:
     """A kernel that can applies the activation that follows it."""
-    def merge(first: Step, second: Step) -> Optional[Step]:
-        if isinstance(first.kernel, Fusable) and isinstance(second.kernel, Activate):
-            return Step(Fused(first.kernel, second.kernel.activation), first.operands)
+    def merge(one: Step, other: Step) -> Optional[Step]:
+        if isinstance(one.kernel, Fusable) and isinstance(other.kernel, Activate):
+            return Step(Fused(one.kernel, other.kernel.activation), one.operands)
         return None
     return _merged(steps, merge)
 

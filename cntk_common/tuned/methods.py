@@ -1,19 +1,29 @@
-"""Three ways to compute one convolution. Operands: CNTK's kernel, and a bias or none."""
+"""Ways to compute one convolution. Operands: CNTK's kernel, and a bias or none.
+
+Each is a `Kernel` but for `packed`, where it keeps the weights in the forms that it needs. The caller
+passes the same one again for as long as the weights stay as they are.
+"""
 import itertools
 from typing import Any, Dict, Optional, Sequence
 
 import numpy as np
 
 from cntk_common.tuned import dnnl
-from cntk_common.tuned.kernels import NO_DILATION, Activation, Arrays, Forward, Fusable, Gradients, Window
+from cntk_common.tuned.kernels import NO_DILATION, Activation, Arrays, Forward, Gradients, Window
 from cntk_common.tuned.onednn import (Layout, Primitive, Shape, channels_last, dense, empty, layout, matmul,
                                       primitive)
 
-Packed = Dict[object, np.ndarray]  # weights, in the form that their last user wanted
+Packed = Dict[object, np.ndarray]
 
 
-class Convolution(Fusable):
-    """oneDNN's direct kernels."""
+def _pack_once(kernel: Primitive, weights: np.ndarray, packed: Packed) -> np.ndarray:
+    if kernel not in packed:
+        packed[kernel] = kernel.pack("weights", weights)
+    return packed[kernel]
+
+
+class Direct:
+    """oneDNN's own kernels."""
 
     def __init__(self, window: Window, transposed: bool) -> None:
         self.window, self.transposed = window, transposed
@@ -30,46 +40,39 @@ class Convolution(Fusable):
             return primitive(f"{kind}_forward", dnnl.TRAINING, *middle, activation=activation)
         return primitive(f"{kind}_{direction}", *middle, None)
 
-    def convolve(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation],
-                 packed: Packed) -> np.ndarray:
-        """A caller whose weights never change saves time by passing the same `packed` again."""
+    def forward(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation],
+                packed: Packed) -> Forward:
         weights, *biases = operands
         weights, bias = self.outputs_first(weights), biases[0].ravel() if biases else None
         y = empty((len(x), *self.window.output))
         kernel = self._kernel("forward", layout(x), Layout(weights.shape),
                               None if bias is None else layout(bias), layout(y), activation=activation)
-        if kernel not in packed:
-            packed.clear()
-            packed[kernel] = kernel.pack("weights", weights)
-        kernel(src=x, weights=packed[kernel], bias=bias, dst=y)
-        return y
+        kernel(src=x, weights=_pack_once(kernel, weights, packed), bias=bias, dst=y)
+        return y, (x, operands)
 
-    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
-        return self.convolve(x, operands, activation, packed={}), (x, operands)
-
-    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool], packed: Packed) -> Gradients:
         x, operands = saved
         weights = self.outputs_first(operands[0])
         gradients: Gradients = [None] * len(wanted)
         if wanted[0]:
             kernel = self._kernel("backward_data", layout(x), Layout(weights.shape), layout(dy))
             gradients[0] = empty(x.shape)
-            kernel(diff_dst=dy, weights=kernel.pack("weights", weights), diff_src=gradients[0])
+            kernel(diff_dst=dy, weights=_pack_once(kernel, weights, packed), diff_src=gradients[0])
         if any(wanted[1:]):
             d_weights, *d_biases = map(np.empty_like, operands)
             d_bias = d_biases[0].ravel() if d_biases else None
             # Only this kernel gains more from a format of its own than the copies cost.
             kernel = self._kernel("backward_weights", Layout(x.shape), Layout(weights.shape),
                                   None if d_bias is None else layout(d_bias), Layout(dy.shape))
-            packed = kernel.buffer("diff_weights")
-            kernel(src=kernel.pack("src", x), diff_dst=kernel.pack("diff_dst", dy), diff_weights=packed,
+            result = kernel.buffer("diff_weights")
+            kernel(src=kernel.pack("src", x), diff_dst=kernel.pack("diff_dst", dy), diff_weights=result,
                    diff_bias=d_bias)
-            kernel.unpack("diff_weights", packed, into=self.outputs_first(d_weights))
+            kernel.unpack("diff_weights", result, into=self.outputs_first(d_weights))
             gradients[1:] = [d_weights, *d_biases]
         return gradients
 
 
-class MatrixConvolution(Convolution):
+class Matrix(Direct):
     """For tiny maps, where repacking the weights for a direct kernel costs as much as using them.
 
     Transposed or not, CNTK's kernel is a matrix from patches of the large map to cells of the
@@ -102,7 +105,8 @@ class MatrixConvolution(Convolution):
             maps = matmul(weights, matrix).reshape(*self.small, -1)
         return channels_last(maps.transpose(3, 0, 1, 2))
 
-    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
+    def forward(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation],
+                packed: Packed) -> Forward:
         matrix = self._as_matrix(x, is_large=not self.transposed)
         y = self._apply(operands[0], matrix, grow=self.transposed)
         for bias in operands[1:]:
@@ -111,7 +115,7 @@ class MatrixConvolution(Convolution):
             activation.apply(y, into=y)
         return y, (matrix, operands)
 
-    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
+    def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool], packed: Packed) -> Gradients:
         x, (weights, *biases) = saved
         matrix = self._as_matrix(dy, is_large=self.transposed)
         dx = self._apply(weights, matrix, grow=not self.transposed) if wanted[0] else None
@@ -122,35 +126,24 @@ class MatrixConvolution(Convolution):
                 *(dy.sum((0, 2, 3)).reshape(bias.shape) for bias in biases)]
 
 
-class SubPixelConvolution(Convolution):
+class SubPixel(Direct):
     """A 5x5 transposed convolution that doubles the map, as a 3x3 one with four times the outputs.
 
     Three colour channels fill 3 of a vector's 16 lanes; four pixels of them fill 12.
     """
 
-    def convolve(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation],
-                 packed: Packed) -> np.ndarray:
+    def forward(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation],
+                packed: Packed) -> Forward:
         weights, *biases = operands
         (n, inputs, h, w), colours = x.shape, weights.shape[1]
         padded = np.zeros((colours, inputs, 6, 6), np.float32)
         padded[..., :5, :5] = self.outputs_first(weights)
         phases = np.concatenate([padded[..., 4 + row::-2, 4 + column::-2]
                                  for row, column in itertools.product((0, 1), repeat=2)])
-        direct = Convolution(Window((1, 1), (1, 1), (1, 1), (4 * colours, h, w)), transposed=False)
-        y = direct.convolve(x, [np.ascontiguousarray(phases), *(np.tile(b.ravel(), 4) for b in biases)],
-                            None, packed)
+        direct = Direct(Window((1, 1), (1, 1), (1, 1), (4 * colours, h, w)), transposed=False)
+        y, _ = direct.forward(x, [np.ascontiguousarray(phases), *(np.tile(b.ravel(), 4) for b in biases)],
+                              None, packed)
         rows = dense(y.transpose(0, 2, 3, 1).reshape(n * h, w, 2, 2 * colours).swapaxes(1, 2))
         if activation:  # here every lane is full
             activation.apply(rows, into=rows)
-        return rows.reshape(n, 2 * h, 2 * w, colours).transpose(0, 3, 1, 2)
-
-
-class FrozenConvolution(Fusable):
-    """For inference. It has no operands, but a copy of their values, which it packs only once."""
-
-    def __init__(self, convolution: Convolution, weights: np.ndarray, bias: np.ndarray) -> None:
-        self.convolution, self.weights, self.bias = convolution, weights, bias
-        self._packed: Packed = {}
-
-    def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
-        return self.convolution.convolve(x, [self.weights, self.bias], activation, self._packed), None
+        return rows.reshape(n, 2 * h, 2 * w, colours).transpose(0, 3, 1, 2), (x, operands)
