@@ -16,7 +16,8 @@ from cntk_common.engine import C
 from cntk_common.learners import Update, adam
 from cntk_common.tuned import convolution, dnnl, passes, winograd
 from cntk_common.tuned.convolution import FrozenConvolution
-from tests.helpers import assert_close
+from support import machine
+from tests.helpers import assert_close, run
 
 sides, channels = strategies.integers(3, 12), strategies.sampled_from([1, 3, 5, 16, 20])
 
@@ -98,7 +99,7 @@ def test_layers(build):
     check(build, (16, 6, 6))
 
 
-@pytest.mark.parametrize("left_out", passes.FOR_INFERENCE)
+@pytest.mark.parametrize("left_out", [*passes.FOR_INFERENCE, passes.rectify_in_batch_norm])
 def test_any_pass_may_be_left_out(left_out, monkeypatch):
     for name in ("FOR_TRAINING", "FOR_INFERENCE"):
         monkeypatch.setattr(passes, name, [each for each in getattr(passes, name) if each is not left_out])
@@ -139,7 +140,7 @@ def test_the_c_functions_are_declared_as_in_onednns_headers():
         assert declared == list(map(expected, parameters)), name
 
 
-@pytest.mark.parametrize("side", [4, 16])  # oneDNN's kernel, and Winograd's
+@pytest.mark.parametrize("side", [5, 16])  # oneDNN's kernel, and Winograd's
 def test_packed_weights_follow_every_change_of_the_weights(side, tmp_path):
     random = np.random.RandomState(0)
     x = C.input_variable((128, side, side), name="x")
@@ -193,3 +194,12 @@ def test_fitted_statistics_normalise_the_data():
     StatisticsFitter(y).fit(batches)
     outputs = y.eval(np.concatenate(batches))
     assert abs(outputs.mean()) < 1e-3 and abs(outputs.std() - 1) < 0.05
+
+
+@pytest.mark.parametrize("instructions, flag", [
+    ("SSE41", "sse4_1"), ("AVX", "avx"), ("AVX2", "avx2"), ("AVX512_CORE", "avx512bw")])
+def test_the_kernels_under_each_instruction_set(instructions, flag):
+    if flag not in machine.cpu_features():
+        pytest.skip(f"this CPU has no {instructions}")
+    run("pytest", __file__, "-q", "-p", "no:cacheprovider", "-k", "convolution or pooling or test_layers",
+        env={"ONEDNN_MAX_CPU_ISA": instructions})

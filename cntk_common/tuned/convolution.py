@@ -14,8 +14,9 @@ from cntk_common.tuned.winograd import Winograd
 Methods = Dict[Direct, float]  # each with the least batch at which it beats those before it
 
 # Measured on an AMD Zen 3.
-PICTURE_TRANSFORM, WEIGHT_TRANSFORM = 50, 45  # Winograd's, for each value, in multiplications of equal time
+PICTURE_TRANSFORM, WEIGHT_TRANSFORM = 66, 45  # Winograd's, for each value, in multiplications of equal time
 WEIGHTS_PER_PICTURE = 300_000  # packing that many takes as long as a picture's patches do in `Matrix`
+MOST_WEIGHTS = 1 << 25  # after Winograd's transform; more would cost much memory and save little time
 
 
 def _least_batch(winograd: Winograd, span: int) -> float:
@@ -24,7 +25,8 @@ def _least_batch(winograd: Winograd, span: int) -> float:
     outputs *= winograd.phases ** 2
     values = winograd.side ** 2 * winograd.tiles[0] * winograd.tiles[1]
     saved = direct - values * (inputs * outputs + PICTURE_TRANSFORM * (inputs + outputs))
-    return WEIGHT_TRANSFORM * winograd.side ** 2 * inputs * outputs / saved if saved > 0 else math.inf
+    weights = winograd.side ** 2 * inputs * outputs
+    return WEIGHT_TRANSFORM * weights / saved if saved > 0 and weights <= MOST_WEIGHTS else math.inf
 
 
 def methods_for(window: Window, transposed: bool, source: Shape, size: Shape, training: bool) -> Methods:
@@ -52,10 +54,10 @@ class _Packing:
     """The packed weights, for as long as `version` stays the same."""
 
     def __init__(self) -> None:
-        self._version: Optional[int] = None
+        self._version: object = None
         self._packed: Packed = {}
 
-    def at(self, version: int) -> Packed:
+    def at(self, version: object) -> Packed:
         if version != self._version:
             self._version = version
             self._packed.clear()
@@ -70,14 +72,17 @@ class Convolution(Fusable):
         self.methods, self._weights = methods, weights
         self._packing = self._packings.setdefault(weights.uid, _Packing())
 
-    def _packed(self) -> Packed:
-        return self._packing.at(self._weights.current_value_time_stamp())
-
     def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
-        return _fastest(self.methods, x).forward(x, operands, activation, self._packed())
+        # `Function.restore` changes weights without a new stamp, so some of the values count too.
+        some = operands[0].ravel()[::operands[0].size // 64 + 1].tobytes()
+        packed = self._packing.at((self._weights.current_value_time_stamp(), some))
+        method = _fastest(self.methods, x)
+        y, saved = method.forward(x, operands, activation, packed)
+        return y, (method, saved, packed)
 
     def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        return _fastest(self.methods, dy).backward(saved, dy, wanted, self._packed())
+        method, its_own, packed = saved
+        return method.backward(its_own, dy, wanted, packed)
 
 
 class FrozenConvolution(Fusable):

@@ -11,7 +11,7 @@ DIRECT = {"convolution": 1, "deconvolution": 10}
 RELU, TANH = 256, 257  # the kinds whose gradient needs only their output
 MAX_POOL, AVERAGE_WITH_PADDING, AVERAGE_WITHOUT_PADDING = 511, 767, 1023
 ACROSS_CHANNELS, ADD = 2815, 131056
-SCALE_AND_SHIFT = 6
+SCALE_AND_SHIFT, THEN_RELU = 6, 8
 SAME_TYPE, FLOAT32 = 0, 3
 ANY_FORMAT, CPU, IN_ORDER, ARGUMENT_QUERY, OUT_OF_MEMORY = 1, 1, 1, 255, 1
 ROLES = dict(src=1, src_1=2, dst=17, weights=33, bias=41, mean=49, variance=50, scale=51, shift=52,

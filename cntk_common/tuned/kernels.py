@@ -142,25 +142,31 @@ class BatchNorm(Fusable):
     """Training mode. Operands: scale, shift, and the mean and variance that it overwrites."""
 
     epsilon: float
+    rectified: bool = False  # by a plain ReLU, whose gradient then costs no pass of its own either
+
+    @property
+    def _flags(self) -> int:
+        return dnnl.SCALE_AND_SHIFT | (dnnl.THEN_RELU if self.rectified else 0)
 
     def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
         scale, shift, kept_mean, kept_variance = operands
         y, mean, variance = empty(x.shape), np.empty_like(scale), np.empty_like(scale)
         kernel = primitive("batch_normalization_forward", dnnl.TRAINING, layout(x), layout(y),
-                           self.epsilon, dnnl.SCALE_AND_SHIFT)
-        kernel(src=x, dst=y, scale=scale, shift=shift, mean=mean, variance=variance)
+                           self.epsilon, self._flags)
+        signs = kernel.buffer("workspace") if self.rectified else None
+        kernel(src=x, dst=y, scale=scale, shift=shift, mean=mean, variance=variance, workspace=signs)
         count = x.size // x.shape[1]
         kept_mean[:], kept_variance[:] = mean, variance * (count / max(count - 1, 1))
         if activation:
             activation.apply(y, into=y)
-        return y, (x, scale, mean, variance, kernel)
+        return y, (x, scale, mean, variance, signs, kernel)
 
     def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
-        x, scale, mean, variance, forward = saved
+        x, scale, mean, variance, signs, forward = saved
         dx, d_scale, d_shift = empty(x.shape), np.empty_like(scale), np.empty_like(scale)
         kernel = primitive("batch_normalization_backward", dnnl.BACKWARD, *[layout(x)] * 3,
-                           self.epsilon, dnnl.SCALE_AND_SHIFT, forward)
-        kernel(src=x, mean=mean, variance=variance, scale=scale, diff_dst=dy, diff_src=dx,
+                           self.epsilon, self._flags, forward)
+        kernel(src=x, mean=mean, variance=variance, scale=scale, workspace=signs, diff_dst=dy, diff_src=dx,
                diff_scale=d_scale, diff_shift=d_shift)
         return [dx, d_scale, d_shift]
 

@@ -9,8 +9,9 @@ from more_itertools import first
 
 from cntk_common.engine import Variable
 from cntk_common.layers import fold_batch_norm
+from cntk_common.tuned import dnnl
 from cntk_common.tuned.convolution import Convolution, FrozenConvolution
-from cntk_common.tuned.kernels import Activate, Bias, Fusable, Fused, InferenceBatchNorm
+from cntk_common.tuned.kernels import Activate, Activation, BatchNorm, Bias, Fusable, Fused, InferenceBatchNorm
 from cntk_common.tuned.operators import Step
 
 Steps = Sequence[Step]
@@ -65,6 +66,15 @@ def fold_statistics(steps: Steps) -> Steps:
     return _merged(steps, merge)
 
 
+def rectify_in_batch_norm(steps: Steps) -> Steps:
+    """A batch norm takes in the plain ReLU that follows it, both ways."""
+    def merge(one: Step, other: Step) -> Optional[Step]:
+        if isinstance(one.kernel, BatchNorm) and other.kernel == Activate(Activation(dnnl.RELU)):
+            return Step(BatchNorm(one.kernel.epsilon, rectified=True), one.operands)
+        return None
+    return _merged(steps, merge)
+
+
 def fuse_activations(steps: Steps) -> Steps:
     """A kernel that can applies the activation that follows it."""
     def merge(one: Step, other: Step) -> Optional[Step]:
@@ -74,5 +84,5 @@ def fuse_activations(steps: Steps) -> Steps:
     return _merged(steps, merge)
 
 
-FOR_TRAINING: Sequence[Pass] = (merge_bias, fuse_activations)
+FOR_TRAINING: Sequence[Pass] = (merge_bias, rectify_in_batch_norm, fuse_activations)
 FOR_INFERENCE: Sequence[Pass] = (merge_bias, freeze_weights, fold_statistics, fuse_activations)
