@@ -58,7 +58,11 @@ def _inherited(command: Command, given: Mapping[str, Any]) -> Dict[str, Any]:
     preset = command.presets.get(given.get("preset", earlier.preset))
     if preset and (type(preset), preset.preset) == (type(earlier), earlier.preset):
         names += ["preset", "iterations", "batch_size", "learning_rate", "critic_steps", "penalty_weight"]
-    return {name: value for name, value in asdict(earlier).items() if name in names and value is not None}
+    values = asdict(earlier)
+    if isinstance(preset, recipes.Stable):  # whose own limit at a large size would change the networks
+        values.setdefault("most_channels", recipes.Stable.most_channels)
+        names.append("most_channels")
+    return {name: value for name, value in values.items() if name in names and value is not None}
 
 
 def _new_settings(command: Command, given: Dict[str, Any]) -> Settings:

@@ -63,11 +63,11 @@ class Stable(Settings):
     D_batch_norm: bool = False
     translation: float = 1 / 16  # the furthest shift, as a share of the side
     average_half_life: int = 300  # in iterations
-    anchor_weight: float = 0.0
-    most_channels: Optional[int] = None
+    anchor_weight: float = 0.0  # a stored run that names none has none
+    most_channels: int = 1024
 
     def channels(self, width: int) -> List[int]:
-        return [min(count, self.most_channels or count) for count in super().channels(width)]
+        return [min(count, self.most_channels) for count in super().channels(width)]
 
     @property
     def reach(self) -> int:
@@ -101,7 +101,7 @@ DCGAN_PRESETS = {
     "revised": Dcgan("revised", batch_size=32, learning_rate=1e-4, clip=32.0),
     "quick": Dcgan("quick", size=64, iterations=3_000, learning_rate=2e-4),
 }
-STABLE = Stable("stable", size=64, iterations=10_000, learning_rate=5e-4, beta2=0.99, jitter=0.0,
+STABLE = Stable("stable", size=64, iterations=16_000, learning_rate=5e-4, beta2=0.99, jitter=0.0,
                 anchor_weight=20.0)
 # Thinner networks, so that two cores still train them in two hours.
 STABLE_BY_SIZE = {128: replace(STABLE, G_width=16, D_width=16),

@@ -35,11 +35,15 @@ def parse_flags() -> argparse.Namespace:
                        help="an empty folder, or the one to go on in; it keeps a copy of the data")
     flags.add_argument("--only", nargs="+", metavar="NAME",
                        help=f"in this order; * stands for any text. Of {', '.join(PARTS)}")
-    flags.add_argument("--jobs", type=cli.whole(1, 64), default=machine.core_count(), metavar="N",
-                       help="parts at a time, each on one thread (default: one for each core)")
+    flags.add_argument("--threads", type=cli.whole(1, 1024), default=1, metavar="N",
+                       help="for each part (default 1); they change the rounding, and so a GAN's course")
+    flags.add_argument("--jobs", type=cli.whole(1, 64), metavar="N",
+                       help="parts at a time (default: as many as the cores have room for)")
     flags.add_argument("--squeezenet-weights", type=absolute_path, metavar="FILE", help="for use offline")
     flags.add_argument("--dry-run", action="store_true", help="only say how long each part takes")
-    return flags.parse_args()
+    arguments = flags.parse_args()
+    arguments.jobs = arguments.jobs or max(1, machine.core_count() // arguments.threads)
+    return arguments
 
 
 def chosen_parts(arguments: argparse.Namespace) -> Dict[str, Part]:
@@ -66,12 +70,13 @@ def chosen_parts(arguments: argparse.Namespace) -> Dict[str, Part]:
     return chosen
 
 
-def forecast(parts: Mapping[str, Part], work: Work, jobs: int) -> None:
+def forecast(parts: Mapping[str, Part], work: Work, jobs: int, threads: int) -> None:
     loads = [0.0] * jobs
     for name, part in parts.items():
-        loads[loads.index(min(loads))] += 60 * part.minutes
+        seconds = 60 * part.minutes / threads
+        loads[loads.index(min(loads))] += seconds
         begun = ", less what is done" if work.run(name).exists() else ""
-        cli.note(f"{name:20} {progress.duration(60 * part.minutes)}{begun}")
+        cli.note(f"{name:20} {progress.duration(seconds)}{begun}")
     if parts:
         cli.note(f"About {progress.duration(max(loads))} in all, {jobs} at a time, on cores as fast as "
                  f"an AMD Zen 5's. Progress is in {work.folder / 'logs'}. "
@@ -93,7 +98,7 @@ def complete(parts: Mapping[str, Part], work: Work, arguments: argparse.Namespac
         try:
             if signals:
                 raise Stopped
-            work.complete(name, parts[name], work.job(name, signals),
+            work.complete(name, parts[name], work.job(name, signals, arguments.threads),
                           ["--weights", own_weights] if own_weights else [])
         except Stopped:
             return "stopped"
@@ -112,7 +117,7 @@ def main() -> Optional[int]:
     arguments = parse_flags()
     work = Work(arguments.out)
     parts = {name: part for name, part in chosen_parts(arguments).items() if not work.result(name, part)}
-    forecast(parts, work, arguments.jobs)
+    forecast(parts, work, arguments.jobs, arguments.threads)
     if arguments.dry_run:
         return None
 

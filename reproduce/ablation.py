@@ -1,4 +1,4 @@
-"""Train preset `stable` with one of its choices changed, to see what that choice is worth."""
+"""Train preset `stable` with its choices changed, to see what each is worth."""
 import cntk_common.preflight  # noqa: F401
 
 from typing import Optional

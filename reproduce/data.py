@@ -5,7 +5,6 @@ from typing import List, Sequence
 import numpy as np
 
 from reproduce.jobs import Job
-from reproduce.plan import SIDE
 from scraping.faces import face_stem
 from support import files, randomness, tables
 from support.errors import UserError
@@ -96,9 +95,17 @@ def prepare(name: str, source: Path, work: Path, job: Job) -> None:
     steps[name](source, work, job)
 
 
-def as_trained_on(map_file: Path) -> Path:
-    """At the GANs' size. Without mirrors, which would be their originals' nearest neighbours."""
+def second_half(map_file: Path) -> Path:
+    """Of the unseen pictures. Recipes are chosen against the first."""
+    paths, half = maps.read(map_file), map_file.with_name(f"{map_file.stem}-half.txt")
+    maps.write(half, paths[len(paths) // 2:])
+    return half
+
+
+def as_trained_on(map_file: Path, side: int) -> Path:
+    """At a GAN's size. Without mirrors, which would be their originals' nearest neighbours."""
     paths = [path for path in maps.read(map_file) if not path.name.endswith(MIRROR)]
-    with files.atomic(map_file.with_suffix(".npz")) as file:
-        np.savez(file, images=np.stack([images.read_square(path, SIDE) for path in paths]))
-    return map_file.with_suffix(".npz")
+    array = map_file.with_name(f"{map_file.stem}-{side}.npz")
+    with files.atomic(array) as file:
+        np.savez(file, images=np.stack([images.read_square(path, side) for path in paths]))
+    return array

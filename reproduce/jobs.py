@@ -20,9 +20,9 @@ class Stopped(Exception):
 class Job:
     """The commands of one part. Their notes go to its log."""
 
-    def __init__(self, log: Path, signals: Sequence[int]) -> None:
+    def __init__(self, log: Path, signals: Sequence[int], threads: int) -> None:
         """`signals` grows when the user asks for a stop."""
-        self._log, self._signals = log, signals
+        self._log, self._signals, self._environment = log, signals, {"OMP_NUM_THREADS": str(threads)}
         self.cpu_seconds = 0.0
 
     def _wait(self, child: subprocess.Popen) -> int:
@@ -40,11 +40,11 @@ class Job:
             time.sleep(0.1)
 
     def call(self, module: str, *flags: Any) -> str:
-        """What it printed. On one thread: the thread count changes the rounding, and so a GAN's course."""
+        """What it printed."""
         if self._signals:
             raise Stopped
         with tempfile.TemporaryFile() as printed, self._log.open("ab") as notes:
-            status = self._wait(children.start([module, *flags], self._log.parent, {"OMP_NUM_THREADS": "1"},
+            status = self._wait(children.start([module, *flags], self._log.parent, self._environment,
                                                stdout=printed, stderr=notes))
             if status in _STOPPED:
                 raise Stopped

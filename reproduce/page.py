@@ -7,7 +7,7 @@ import numpy as np
 from more_itertools import sliced
 
 from reproduce import data
-from reproduce.plan import SIDE, Part
+from reproduce.plan import FULL_SIDE, Part
 from reproduce.published import ARTICLE_ACCURACIES, ARTICLE_INCEPTION_SCORE, PYTORCH_ON_CIFAR
 from reproduce.work import Result, Work
 from support import files
@@ -26,13 +26,17 @@ CIFAR_ROWS = {"Inception Score, first 1,000, one split": "{first_score:.4f}",
 TRIAL_STRETCH = 5  # epochs, over which a trial's accuracy is averaged
 
 
+def _cells(columns: Mapping[str, str], result: Result) -> List[str]:
+    return [form.format(**result) for form in columns.values()]
+
+
 class Finished(NamedTuple):
     name: str
     part: Part
     result: Result
 
     def cells(self, columns: Mapping[str, str]) -> List[str]:
-        return [form.format(**self.result) for form in columns.values()]
+        return _cells(columns, self.result)
 
     @property
     def minutes(self) -> str:
@@ -47,26 +51,38 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def _panel(work: Work, one: Finished) -> np.ndarray:
-    side = SHOWN * (SIDE + sheets.GAP) + sheets.GAP
+    side = SHOWN * (one.part.side + sheets.GAP) + sheets.GAP
     return sheets.labelled(images.read(work.run(one.name) / "samples.png")[:side, :side], one.part.title)
 
 
+def _held_out(finished: List[Finished]) -> Iterator[str]:
+    rows = [[one.part.title, one.part.side, *_cells(SCORES, one.result["held_out"])]
+            for one in finished if "held_out" in one.result]
+    rows += [[f"{one.part.title}, enlarged", FULL_SIDE, *_cells(SCORES, one.result["enlarged"])]
+             for one in finished if "enlarged" in one.result]
+    if rows:
+        yield "Against the second half of the unseen faces, on which nothing was chosen."
+        yield _table(["Pictures from", "Size", *SCORES], rows)
+
+
 def _gans(work: Work, finished: List[Finished]) -> Iterator[str]:
-    yield f"## GANs at {SIDE}x{SIDE}"
-    rows = [[one.part.data, one.part.title, f"{one.part.training.length:,}" if one.part.training else "",
-             one.minutes, *one.cells(SCORES)] for one in finished]
-    article = ["its author's", "the article, at 256x256", "50,000", "", ARTICLE_INCEPTION_SCORE, *[""] * 4]
-    yield _table(["Data", "Pictures from", "Iterations", "CPU minutes", *SCORES], [*rows, article])
+    yield "## GANs"
+    rows = [[one.part.data, one.part.title, one.part.side,
+             f"{one.part.training.length:,}" if one.part.training else "", one.minutes, *one.cells(SCORES)]
+            for one in finished]
+    article = ["its author's", "the article", FULL_SIDE, "50,000", "", ARTICLE_INCEPTION_SCORE, *[""] * 4]
+    yield _table(["Data", "Pictures from", "Size", "Iterations", "CPU minutes", *SCORES], [*rows, article])
+    yield from _held_out(finished)
 
     trained = [one for one in finished if one.part.training]
-    for name, group in itertools.groupby(trained, lambda one: one.part.data):
+    for (name, side), group in itertools.groupby(trained, lambda one: (one.part.data, one.part.side)):
         panels = [_panel(work, one) for one in group]
-        images.write(work.folder / f"{name}.png", sheets.sheet(panels, min(3, len(panels)), gap=8))
-        yield f"![Samples of each run on the {name}]({name}.png)"
+        images.write(work.folder / f"{name}-{side}.png", sheets.sheet(panels, min(3, len(panels)), gap=8))
+        yield f"![Samples of each run on the {name}, at {side}x{side}]({name}-{side}.png)"
 
-    yield "By pixels: the median distance to the nearest training picture, and the variety in grey."
-    yield _table(["Data", "Pictures from", *DISTANCES, "Figures"], (
-        [one.part.data, one.part.title if one.part.training else "unseen", *one.cells(DISTANCES),
+    yield "By pixels, at 64x64: the median distance to the nearest training picture, and the variety in grey."
+    yield _table(["Data", "Pictures from", "Size", *DISTANCES, "Figures"], (
+        [one.part.data, one.part.title if one.part.training else "unseen", one.part.side, *one.cells(DISTANCES),
          f"[neighbours](results/{one.name}-neighbours.png), [losses](runs/{one.name}/losses.png)"
          if one.part.training else ""] for one in finished))
     for name, photos in {"faces": "portraits", "cats": "photos of cats"}.items():
@@ -77,7 +93,7 @@ def _gans(work: Work, finished: List[Finished]) -> Iterator[str]:
 
 
 def _ablations(work: Work, finished: List[Finished]) -> Iterator[str]:
-    yield "## `stable` with one choice changed"
+    yield "## `stable` without anchors, and with one more choice changed"
     yield _table(["Run", "CPU minutes", *SCORES],
                  ([one.part.title, one.minutes, *one.cells(SCORES)] for one in finished))
 

@@ -6,13 +6,16 @@ from classify import settings as classifier
 from dcgan import recipes
 from support import cli
 
-SIDE, ITERATIONS = 64, 10_000
+SIDE, FULL_SIDE, ITERATIONS = 64, 256, 10_000
 SAMPLES = 500  # scored of each run
+ENLARGED = "faces-stable-0"  # whose samples are also scored at FULL_SIDE, for a larger run to beat
+_NO_ANCHORS = {"anchor_weight": 0.0}
 ABLATIONS: Dict[str, Dict[str, Any]] = {
-    "no-shift": {"translation": 0.0},
-    "no-average": {"average_half_life": 1},  # an update then keeps 0.4% of the past
-    "batch-norm": {"D_batch_norm": True},
-    "wide-G": {"G_width": 64},
+    "no-anchors": _NO_ANCHORS,
+    "no-shift": {**_NO_ANCHORS, "translation": 0.0},
+    "no-average": {**_NO_ANCHORS, "average_half_life": 1},  # an update then keeps 0.4% of the past
+    "batch-norm": {**_NO_ANCHORS, "D_batch_norm": True},
+    "wide-G": {**_NO_ANCHORS, "G_width": 64},
 }
 # Epochs by rate. Each rate gets 15; the most accurate over epochs 11 to 15 goes on to 50.
 ALEXNET_TRIALS = {0.015: 15, 0.05: 50, 0.15: 15}
@@ -35,6 +38,13 @@ class Part(NamedTuple):
     data: Optional[str]  # None needs nothing from the user
     minutes: float  # of one core of an AMD Zen 5
     training: Optional[Training] = None
+    side: int = SIDE  # of a GAN's pictures
+
+    @property
+    def was_tuned(self) -> bool:
+        """Whether its recipe was chosen against the first half of its unseen pictures."""
+        return (self.table, self.data) == ("gans", "faces") and isinstance(
+            self.training and self.training.settings, recipes.Stable)
 
 
 def _flags(changes: Mapping[str, Any]) -> List[Any]:
@@ -42,13 +52,16 @@ def _flags(changes: Mapping[str, Any]) -> List[Any]:
 
 
 def gan(module: str, preset: recipes.Settings, **changes: Any) -> Training:
-    changes = {"size": SIDE, "iterations": ITERATIONS, "seed": 0, **changes}
-    return Training([module, "--preset", preset.preset, *_flags(changes)], recipes.resolve(preset, changes))
+    changes = {"size": SIDE, "seed": 0, **changes}
+    settings = recipes.resolve(preset, changes)
+    flags = _flags({**changes, "iterations": settings.iterations})
+    return Training([module, "--preset", preset.preset, *flags], settings)
 
 
-def dcgan(data: str, preset: str, minutes: float, seed: int = 0, iterations: int = ITERATIONS) -> Part:
-    return Part("gans", f"{preset}, seed {seed}", data, minutes,
-                gan("dcgan_training", recipes.PRESETS[preset], seed=seed, iterations=iterations))
+def dcgan(data: str, preset: str, minutes: float, **changes: Any) -> Part:
+    training = gan("dcgan_training", recipes.PRESETS[preset], **changes)
+    return Part("gans", f"{preset}, seed {training.settings.seed}", data, minutes, training,
+                training.settings.size)
 
 
 def gradient_penalty(**changes: Any) -> Training:
@@ -56,7 +69,7 @@ def gradient_penalty(**changes: Any) -> Training:
 
 
 def ablation(change: str) -> Part:
-    words, settings = gan("reproduce.ablation", recipes.STABLE)
+    words, settings = gan("reproduce.ablation", recipes.STABLE, iterations=ITERATIONS)
     return Part("ablations", change, "faces", 30 if change == "wide-G" else 15,
                 Training([*words, "--change", change], replace(settings, **ABLATIONS[change])))
 
@@ -71,14 +84,17 @@ _CLASSIFIER_MINUTES = {"lenet-1000": 2, "lenet-4000": 9, "lenet-flips": 9, "lene
                        "lenet-dropout": 8, "alexnet": 100, "squeezenet": 24, "resnet50": 4, "default": 4}
 PARTS = {
     "faces-real": Part("gans", "training set", "faces", 1),
-    "faces-article": dcgan("faces", "article", 65, iterations=50_000),
-    "faces-revised": dcgan("faces", "revised", 24),
-    "faces-gp": Part("gans", "DCGAN-GP, seed 0", "faces", 56, gradient_penalty()),
-    **{f"faces-{preset}-{seed}": dcgan("faces", preset, 14, seed)
-       for preset in ("quick", "stable") for seed in (0, 1)},
+    "faces-article": dcgan("faces", "article", 65),
+    "faces-revised": dcgan("faces", "revised", 24, iterations=ITERATIONS),
+    "faces-gp": Part("gans", "DCGAN-GP, seed 0", "faces", 56, gradient_penalty(iterations=ITERATIONS)),
+    **{f"faces-quick-{seed}": dcgan("faces", "quick", 14, seed=seed, iterations=ITERATIONS) for seed in (0, 1)},
+    **{f"faces-stable-{seed}": dcgan("faces", "stable", 20, seed=seed) for seed in (0, 1)},
     **{f"faces-{change}": ablation(change) for change in ABLATIONS},
     "cats-real": Part("gans", "training set", "cats", 1),
-    "cats-stable": dcgan("cats", "stable", 14),
+    "cats-stable": dcgan("cats", "stable", 20),
+    "large-real": Part("gans", "training set", "faces", 1, side=FULL_SIDE),
+    "large-stable": dcgan("faces", "stable", 110, size=FULL_SIDE),
+    "large-article": dcgan("faces", "article", 1300, size=FULL_SIDE),
     **{f"penalty-{weight}": Part("penalty", str(weight), None, 0.5,
                                  gradient_penalty(size=32, iterations=200, penalty_weight=weight))
        for weight in (10, 0)},

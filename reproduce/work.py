@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Optional, Sequence
 
 from reproduce import data
 from reproduce.jobs import Job
-from reproduce.plan import SAMPLES, Part
+from reproduce.plan import ENLARGED, FULL_SIDE, SAMPLES, Part
 from support import files, locks, tables
 from support.errors import UserError
 from support.runs.folder import CHANGEABLE, FORMAT as RUN_FORMAT
@@ -28,8 +28,8 @@ class Work:
         self._lock = locks.own(self._results)
         (self.folder / "logs").mkdir(exist_ok=True)
 
-    def job(self, name: str, signals: Sequence[int]) -> Job:
-        return Job(self.folder / "logs" / f"{name}.log", signals)
+    def job(self, name: str, signals: Sequence[int], threads: int = 1) -> Job:
+        return Job(self.folder / "logs" / f"{name}.log", signals, threads)
 
     def run(self, name: str) -> Path:
         return self.folder / "runs" / name
@@ -96,24 +96,30 @@ class Work:
         return self._score(name, part, job)
 
     def _score(self, name: str, part: Part, job: Job) -> Result:
-        def compared(source: Path, real: Path, count: int, sheet: Path) -> Result:
+        def compared(source: Path, real: Path, *flags: Any, count: int = SAMPLES) -> Result:
             return json.loads(job.call("inception_score", source, "--real", real, "--count", count, "--json",
-                                       "--neighbours", sheet))
+                                       *flags))
 
         training_set = data.map_file(self.folder, str(part.data), "train")
         unseen = data.map_file(self.folder, str(part.data), "unseen")
+        if not part.training:  # the best that a generator could do, and how far strangers lie from it
+            scores = compared(*(data.as_trained_on(each, part.side) for each in (training_set, unseen)))
+            return {**scores, **json.loads(job.call("reproduce.copying", unseen, "--data", training_set))}
+
+        run, held_out = self.run(name), data.second_half(unseen)
+        scores = {**compared(run, unseen),
+                  **json.loads(job.call("reproduce.copying", run, "--data", training_set))}
         with tempfile.TemporaryDirectory() as scratch:
-            if part.training:
-                samples = self.run(name)
-                scores = compared(samples, unseen, SAMPLES, Path(scratch, "unseen.png"))
-                compared(samples, training_set, 16, Path(scratch, "seen.png"))
-                sheet = Path(scratch, "seen.png").read_bytes()
-                files.write_bytes(self._results / f"{name}-neighbours.png", sheet)
-            else:  # the best that a generator could do, and how far strangers lie from the training set
-                samples = unseen
-                scores = compared(data.as_trained_on(training_set), data.as_trained_on(unseen), SAMPLES,
-                                  Path(scratch, "unseen.png"))
-        return {**scores, **json.loads(job.call("reproduce.copying", samples, "--data", training_set))}
+            sheet, enlarged = Path(scratch, "neighbours.png"), Path(scratch, "enlarged")
+            compared(run, training_set, "--neighbours", sheet, count=16)
+            files.write_bytes(self._results / f"{name}-neighbours.png", sheet.read_bytes())
+            if part.was_tuned:
+                scores["held_out"] = compared(run, held_out)
+            if name == ENLARGED:
+                job.call("dcgan.generate", run, "--count", SAMPLES, "--enlarge", FULL_SIDE // part.side,
+                         "--out", enlarged)
+                scores["enlarged"] = compared(enlarged, held_out)
+        return scores
 
 
 def _length(part: Part) -> int:

@@ -26,7 +26,8 @@ import os
 import reproduce.__main__
 from dcgan.recipes import PRESETS
 from reproduce import data, plan, work
-work.SAMPLES, data.TRAINING, data.PETS_EACH = 10, 10, 20
+work.SAMPLES, data.TRAINING, data.PETS_EACH = 10, 10, 30
+work.ENLARGED, plan.Part.was_tuned = "cats-stable", True
 length, rate = int(os.environ.get("LENGTH", 2)), float(os.environ.get("RATE", 1e-4))
 penalty = plan.gradient_penalty(size=32, batch_size=2, iterations=length, learning_rate=rate)
 plan.PARTS.clear()
@@ -48,20 +49,24 @@ def small_plan(own_folder_and_cache):
 
 def test_it_forecasts_trains_and_ends_with_one_page(weights):
     (files.cache_folder("weights") / f"{WEIGHTS.name}-{WEIGHTS.sha256[:12]}").symlink_to(weights["inception"])
-    animals(Path("train"), 21, "{name}.{number}.jpg")
-    for number in range(21):
+    animals(Path("train"), 31, "{name}.{number}.jpg")
+    for number in range(31):
         save(Path(f"train/cat.{number}.jpg"), cat(number))
     said = run(*COMMAND, "--pets", "train", "--only", "cats-*", "lenet-1000", "--jobs", 2)
     assert said.err.index("About 2 minutes in all") < said.err.index("is finished")
     assert said.out == Path("work/results.md").read_text() and "penalty, broken, faces-real" in said.out
 
     seen, unseen = (set(maps.read(Path(f"work/cats-{part}.txt"))) for part in ("train", "unseen"))
-    assert (len(seen), len(unseen)) == (20, 10) and not seen & unseen
-    kid = json.loads(Path("work/results/cats-stable.json").read_text())["figures"]["kid"]
-    assert "| cats | stable, seed 0 | 3 |" in said.out and f"| {kid:.4f} |" in said.out and "2.61" in said.out
+    assert (len(seen), len(unseen)) == (20, 20) and not seen & unseen
+    figures = json.loads(Path("work/results/cats-stable.json").read_text())["figures"]
+    assert "| cats | stable, seed 0 | 64 | 3 |" in said.out and "2.61" in said.out
+    for scores, real in ((figures, (20, 64)), (figures["held_out"], (10, 64)), (figures["enlarged"], (10, 256))):
+        assert (scores["protocol"]["real_count"], scores["protocol"]["real_size"]) == real
+        assert f"| {scores['kid']:.4f} |" in said.out
+    assert maps.read(Path("work/cats-unseen-half.txt")) == maps.read(Path("work/cats-unseen.txt"))[10:]
     final = tables.read_csv(Path("work/runs/lenet-1000/classify.csv")).validation_accuracy.iloc[-1]
     assert f"| `lenet-1000` | {final:.2%} | 63% |" in said.out
-    assert not Path("work/pets/cat.0.jpg").exists() and Path("work/pets/cat.20.jpg").exists()
+    assert not Path("work/pets/cat.0.jpg").exists() and Path("work/pets/cat.30.jpg").exists()
     for link in re.findall(r"\]\((.*?)\)", said.out):
         assert images.read(Path("work", link)).size
 
@@ -87,6 +92,7 @@ def test_it_stops_and_goes_on():
 def test_a_failure_is_loud_and_holds_up_nothing_else():
     Path("train_dcgan_map.txt").write_text("not_the_demos.png\t0\n")  # which a trainer here would take
     said = run(*COMMAND, "--jobs", 1, status=2)
+    assert "1 thread(s)" in Path("work/logs/penalty.log").read_text()
     assert "broken FAILED" in said.err and "GB of memory" in said.err and "need --faces" in said.err
     assert said.err.splitlines()[-1].startswith("error: broken failed") and "| 10 |" in said.out
 
@@ -95,7 +101,8 @@ def test_a_result_of_another_recipe_or_length_is_never_shown():
     run(*COMMAND, "--only", "penalty")
     said = run(*COMMAND, "--only", "penalty", env={"RATE": "0.01"}, status=2)
     assert "another learning_rate" in said.err and "| 10 |" not in said.out
-    run(*COMMAND, "--only", "penalty", env={"LENGTH": "3"})
+    run(*COMMAND, "--only", "penalty", "--threads", 2, env={"LENGTH": "3"})
+    assert "2 thread(s)" in Path("work/logs/penalty.log").read_text()
     assert row_count(Path("work/runs/penalty/dcgan.csv")) == 3
 
 
@@ -115,7 +122,7 @@ def test_a_dry_run_names_every_part_and_writes_nothing():
 
 
 @pytest.mark.parametrize("change", plan.ABLATIONS)
-def test_an_ablation_differs_from_stable_in_its_one_setting(change):
+def test_an_ablation_differs_from_stable_in_its_own_settings(change):
     run(*plan.ablation(change).training.words, *TINY, "--iterations", 1, "--out", "run")
     used, stable = json.loads(Path("run/settings.json").read_text())["settings"], asdict(recipes.STABLE)
     differing = {name: value for name, value in used.items() if value != stable[name]}

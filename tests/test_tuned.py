@@ -63,16 +63,17 @@ def test_transposed_convolution(inputs, outputs, side, size, biased):
 
 
 @given(channels, strategies.sampled_from([5, 16]), sides, sides, strategies.sampled_from([3, 5]),
-       strategies.booleans(), strategies.booleans(), strategies.booleans(), strategies.sampled_from([1, 10 ** 6]))
+       strategies.booleans(), strategies.booleans(), strategies.booleans(),
+       strategies.sampled_from([1, 10 ** 6]))
 def test_winograds_convolution(inputs, outputs, height, width, size, transposed, pad, biased, group):
     assume(size <= min(height, width))
 
     def build(x, random):
         shape = (inputs, outputs) if transposed else (outputs, inputs)
-        return C.tanh(layers.convolution(x, "c", random.randn(*shape, size, size) / 9,
-                                         random.randn(outputs) if biased else None, 1 + transposed, pad, transposed))
+        weight, bias = random.randn(*shape, size, size) / 9, random.randn(outputs) if biased else None
+        return C.tanh(layers.convolution(x, "c", weight, bias, 1 + transposed, pad, transposed))
 
-    with mock.patch.object(convolution, "_least_batch", return_value=2) as asked:  # so one picture goes the other way
+    with mock.patch.object(convolution, "_least_batch", return_value=2) as asked:  # one picture goes directly
         with mock.patch.object(winograd, "GROUP_FLOATS", group):
             check(build, (inputs, height, width))
     assert asked.called

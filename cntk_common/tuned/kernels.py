@@ -230,7 +230,7 @@ class ResponseNorm(Kernel):
         """Without AVX-512, oneDNN's own takes as long as all of AlexNet's convolutions."""
         dx = empty(dy.shape)
         for pictures in zip(saved, dy, dx):  # one by one, to stay in the cache
-            x, gradient, result = (picture.transpose(1, 2, 0).reshape(-1, len(picture)) for picture in pictures)
+            x, gradient, result = (each.transpose(1, 2, 0).reshape(-1, len(each)) for each in pictures)
             divisor = self.bias + self._window_sums(x * x)
             direct = gradient * np.exp(-self.beta * np.log(divisor))
             np.subtract(direct, 2 * self.beta * x * self._window_sums(direct * x / divisor), out=result)

@@ -121,7 +121,8 @@ def primitive(kind: str, *arguments: Any, activation: Optional[Tuple[int, float]
 
 
 def _reorder(source: Any, target: Any, adding: bool = False) -> Primitive:
-    engine, attributes = _engine_and_stream()[0], _followed_by("sum", 1, 0, dnnl.SAME_TYPE) if adding else None
+    engine = _engine_and_stream()[0]
+    attributes = _followed_by("sum", 1, 0, dnnl.SAME_TYPE) if adding else None
     return Primitive(dnnl.create("reorder_primitive_desc_create", source, engine, target, engine, attributes))
 
 

@@ -11,7 +11,8 @@ from cntk_common.engine import Variable
 from cntk_common.layers import fold_batch_norm
 from cntk_common.tuned import dnnl
 from cntk_common.tuned.convolution import Convolution, FrozenConvolution
-from cntk_common.tuned.kernels import Activate, Activation, BatchNorm, Bias, Fusable, Fused, InferenceBatchNorm
+from cntk_common.tuned.kernels import (Activate, Activation, BatchNorm, Bias, Fusable, Fused,
+                                       InferenceBatchNorm)
 from cntk_common.tuned.operators import Step
 
 Steps = Sequence[Step]
