@@ -82,7 +82,8 @@ def _gans(work: Work, finished: List[Finished]) -> Iterator[str]:
 
     yield "By pixels, at 64x64: the median distance to the nearest training picture, and the variety in grey."
     yield _table(["Data", "Pictures from", "Size", *DISTANCES, "Figures"], (
-        [one.part.data, one.part.title if one.part.training else "unseen", one.part.side, *one.cells(DISTANCES),
+        [one.part.data, one.part.title if one.part.training else "unseen", one.part.side,
+         *one.cells(DISTANCES),
          f"[neighbours](results/{one.name}-neighbours.png), [losses](runs/{one.name}/losses.png)"
          if one.part.training else ""] for one in finished))
     for name, photos in {"faces": "portraits", "cats": "photos of cats"}.items():

@@ -87,7 +87,8 @@ PARTS = {
     "faces-article": dcgan("faces", "article", 65),
     "faces-revised": dcgan("faces", "revised", 24, iterations=ITERATIONS),
     "faces-gp": Part("gans", "DCGAN-GP, seed 0", "faces", 56, gradient_penalty(iterations=ITERATIONS)),
-    **{f"faces-quick-{seed}": dcgan("faces", "quick", 14, seed=seed, iterations=ITERATIONS) for seed in (0, 1)},
+    **{f"faces-quick-{seed}": dcgan("faces", "quick", 14, seed=seed, iterations=ITERATIONS)
+       for seed in (0, 1)},
     **{f"faces-stable-{seed}": dcgan("faces", "stable", 20, seed=seed) for seed in (0, 1)},
     **{f"faces-{change}": ablation(change) for change in ABLATIONS},
     "cats-real": Part("gans", "training set", "cats", 1),

@@ -60,7 +60,8 @@ def test_it_forecasts_trains_and_ends_with_one_page(weights):
     assert (len(seen), len(unseen)) == (20, 20) and not seen & unseen
     figures = json.loads(Path("work/results/cats-stable.json").read_text())["figures"]
     assert "| cats | stable, seed 0 | 64 | 3 |" in said.out and "2.61" in said.out
-    for scores, real in ((figures, (20, 64)), (figures["held_out"], (10, 64)), (figures["enlarged"], (10, 256))):
+    for scores, real in zip([figures, figures["held_out"], figures["enlarged"]],
+                            [(20, 64), (10, 64), (10, 256)]):
         assert (scores["protocol"]["real_count"], scores["protocol"]["real_size"]) == real
         assert f"| {scores['kid']:.4f} |" in said.out
     assert maps.read(Path("work/cats-unseen-half.txt")) == maps.read(Path("work/cats-unseen.txt"))[10:]

@@ -252,7 +252,10 @@ class Concatenation(Kernel):
     def forward(self, x: np.ndarray, operands: Arrays) -> Forward:
         parts = [x, *operands]
         ends = np.cumsum([part.shape[1] for part in parts]).tolist()
-        return np.concatenate(parts, axis=1, out=empty((len(x), ends[-1], *x.shape[2:]))), ends
+        y = empty((len(x), ends[-1], *x.shape[2:]))
+        for part, room in zip(parts, np.split(y, ends[:-1], axis=1)):
+            onednn.copy(part, into=room)
+        return y, ends
 
     def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
         return [onednn.channels_last(part) for part in np.split(dy, saved[:-1], axis=1)]

@@ -80,8 +80,8 @@ class Primitive:
     def _converter(self, role: str, plain: np.ndarray, packing: bool) -> "Primitive":
         key = (role, layout(plain))
         if key not in self._converters:
-            ends = [layout(plain), self._format(role)]
-            self._converters[key] = _reorder(*(ends if packing else ends[::-1]))
+            ours, theirs = layout(plain), self._format(role)
+            self._converters[key] = _reorder(ours, theirs) if packing else _reorder(theirs, ours)
         return self._converters[key]
 
     def pack(self, role: str, array: np.ndarray) -> np.ndarray:

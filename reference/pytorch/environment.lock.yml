@@ -108,6 +108,7 @@ dependencies:
       - python-dateutil==4.0.0
       - requests==2.34.2
       - safetensors==0.8.0
+      - scipy==1.17.1
       - soupsieve==4.1.6
       - tqdm==4.70.2
       - tzdata==2026.6

@@ -10,3 +10,4 @@ dependencies:
   - pip:
       - -r requirements.txt
       - onnxruntime
+      - scipy  # for the classifier's data set, in the benchmark
