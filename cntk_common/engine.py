@@ -121,7 +121,7 @@ def _tune_process() -> None:
     if cpu_type:
         os.environ.setdefault("MKL_DEBUG_CPU_TYPE", cpu_type)
     # Idle threads spin for 200 ms by default, on the cores that prepare the next batch.
-    os.environ.setdefault("KMP_BLOCKTIME", "1")
+    os.environ.setdefault("KMP_BLOCKTIME", "5")
     # Reuse freed activations: fresh pages from the kernel cost more than the arithmetic on them.
     libc = ctypes.CDLL(None)
     libc.mallopt(_M_MMAP_MAX, 0)

@@ -93,6 +93,8 @@ PARTS = {
     **{f"faces-{change}": ablation(change) for change in ABLATIONS},
     "cats-real": Part("gans", "training set", "cats", 1),
     "cats-stable": dcgan("cats", "stable", 20),
+    "cats-no-anchors": ablation("no-anchors")._replace(table="gans", title="stable without anchors",
+                                                       data="cats"),
     "large-real": Part("gans", "training set", "faces", 1, side=FULL_SIDE),
     "large-stable": dcgan("faces", "stable", 110, size=FULL_SIDE),
     "large-article": dcgan("faces", "article", 1300, size=FULL_SIDE),
