@@ -4,6 +4,9 @@ PYTHON := .envs/cntk/bin/python
 SOURCE := dcgan_training.py benchmarks classify cntk_common dcgan gradient_penalty \
           inception_score reference reproduce scraping support
 
+# The tests start hundreds of Pythons, and uv leaves compiling PyTorch's modules to the first import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test benchmark port lock
 
 demo: .envs/cntk/ready
@@ -27,25 +30,29 @@ define create
 endef
 
 .envs/cntk/ready: environment.lock.yml
-.envs/peers/ready: reference/pytorch/environment.lock.yml
-.envs/cntk/ready .envs/peers/ready:
-	$(call create,$(@D),$^)
+	$(call create,$(@D),$<)
+	touch $@
+
+.envs/peers/ready: reference/pytorch/environment.yml tests/peers/requirements.lock.txt
+	$(call create,$(@D),$<)
+	$(@D)/bin/uv pip install --python $(@D)/bin/python --quiet --requirements tests/peers/requirements.lock.txt
 	touch $@
 
 # The PyTorch port's own environment. uv picks the build of PyTorch for the GPU and driver that it finds.
 port: .envs/port/ready
 	@echo "To train: .envs/port/bin/python -m reference.pytorch.train --data my_faces --preset stable"
 
-.envs/port/ready: reference/pytorch/port.yml reference/pytorch/requirements.txt
+.envs/port/ready: reference/pytorch/environment.yml reference/pytorch/requirements.txt
 	$(call create,$(@D),$<)
 	$(@D)/bin/uv pip install --python $(@D)/bin/python \
 	    --torch-backend auto --requirements reference/pytorch/requirements.txt
 	touch $@
 
-# After a change to an environment.yml or to requirements.txt: solve afresh, and pin what came of it.
+# After a change to environment.yml or to a requirements.txt: solve afresh, and pin what came of it.
 lock:
 	$(call create,.envs/solved,environment.yml)
 	.envs/solved/bin/python .ci/lock.py environment.yml > environment.lock.yml
 	$(call create,.envs/solved,reference/pytorch/environment.yml)
-	.envs/solved/bin/python .ci/lock.py reference/pytorch/environment.yml > reference/pytorch/environment.lock.yml
+	.envs/solved/bin/uv pip compile --python .envs/solved/bin/python --no-header --no-annotate \
+	    tests/peers/requirements.txt > tests/peers/requirements.lock.txt
 	rm -rf .envs/solved

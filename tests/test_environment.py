@@ -206,16 +206,19 @@ def test_make_builds_the_environment_once_and_again_when_its_file_changes(tmp_pa
         assert Path("log").read_text().split() == ["built"] * builds  # and conda is free to ask
 
 
-@pytest.mark.parametrize("folder", [".", "reference/pytorch"])
-def test_the_lock_file_pins_everything_that_is_asked_for(folder):
+@pytest.mark.parametrize("wishes, lock", [
+    (["environment.yml"], "environment.lock.yml"),
+    (["reference/pytorch/requirements.txt", "tests/peers/requirements.txt"],
+     "tests/peers/requirements.lock.txt")])
+def test_the_lock_file_pins_everything_that_is_asked_for(wishes, lock):
     def entries(*names):
-        lines = [line for name in names for path in (ROOT / folder).glob(name) for line in path.open()]
+        lines = [line for name in names for line in (ROOT / name).open()]
         found = (re.match(r" *(?:- )?([a-zA-Z][\w-]*)(?:==?([\d.]+\w*)|[<>= ]|$)", line) for line in lines)
         return {match.group(1).lower().replace("_", "-"): match.group(2) for match in found if match}
 
-    asked, locked = entries("environment.yml", "requirements.txt"), entries("environment.lock.yml")
+    asked, locked = entries(*wishes), entries(lock)
     assert len(locked) > len(asked) + 20
     for name, version in asked.items():
-        pinned = locked[{"torch": "pytorch"}.get(name, name)]
+        pinned = locked[name]
         assert name == "conda-forge" or f"{pinned}.".startswith(f"{version}." if version else ""), name
         assert name == "conda-forge" or pinned

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from dcgan.generator import Generator
 from support import files, tables
@@ -70,8 +71,31 @@ def test_from_one_seed_the_port_and_cntk_begin_together(module, flags):
     assert np.abs(np.subtract(*pictures)).mean() < 0.5
 
 
+def test_the_ports_newer_libraries_read_the_formats_that_cntks_do():
+    folder, ramp = Path("pictures"), np.tile(np.arange(0, 256, 4, dtype=np.uint8)[:, None], (64, 1, 3))
+    folder.mkdir()
+    images.write(folder / "ramp.png", ramp)
+    images.read(folder / "ramp.png")  # registers HEIF and AVIF
+    for kind in images.FORMATS:
+        Image.fromarray(ramp).save(folder / f"ramp.{kind.lower()}", kind)
+    Path("reader.py").write_text(
+        "from pathlib import Path\nimport numpy as np\nfrom support.pictures import images\n"
+        "np.savez('read.npz', **{path.name: images.read(path) for path in Path('pictures').iterdir()})")
+    peer("reader")
+    read = files.read_npz(Path("read.npz"))
+    assert len(read) == len(images.FORMATS)
+    for name, picture in read.items():
+        np.testing.assert_allclose(picture, images.read(folder / name), atol=2, err_msg=name)
+
+
+def test_the_port_is_built_for_the_python_that_the_project_names():
+    version = (ROOT / ".python-version").read_text().strip()
+    assert f"- python={version} " in (ROOT / "reference/pytorch/environment.yml").read_text()
+
+
 def test_the_port_and_the_comparer_need_nothing_that_windows_or_macos_lack():
     Path("elsewhere.py").write_text(
+        "import asyncio  # which PyTorch imports, and which has its own way on each system\n"
         "import os, runpy, signal, sys\nsys.modules['fcntl'] = None\n"
         "del os.sched_getaffinity, os.sched_setaffinity, os.pread, os.sysconf\n"
         "del signal.SIGHUP, signal.SIGUSR1\n"

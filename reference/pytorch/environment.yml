@@ -1,13 +1,7 @@
-# For the tests and benchmarks: the port on PyTorch's CPU build, and the other independent peers.
-name: cntk-dcgan-peers
+# For `make port` and the tests' peers. uv then installs the packages.
+name: cntk-dcgan-port
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  - pytorch-cpu=2.13
-  - torchvision=*=cpu*
-  - pip
-  - pip:
-      - -r requirements.txt
-      - onnxruntime
-      - scipy  # for the classifier's data set, in the benchmark
+  - python=3.14  # onnxruntime, one of the peers, has no build for 3.15
+  - uv

@@ -39,7 +39,8 @@ def _set_up_libraries() -> None:
 
     Image.init()
     pillow_heif.register_heif_opener()
-    pillow_heif.register_avif_opener()
+    if "AVIF" not in Image.OPEN:  # the port's Pillow reads it, and the one for Python 3.6 does not
+        pillow_heif.register_avif_opener()
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # guards the decoders that allocate while opening
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = MAX_METADATA_BYTES
     warnings.filterwarnings("ignore", module=r"PIL\.")  # about metadata that we do not need
