@@ -98,7 +98,7 @@ def test_onnxruntime_gives_each_networks_logits_at_any_batch_size(name, weights,
                 classes=list("abc"), preprocessing={"resize": 256})
     run("classify.predict", "net.model", "--onnx", "net.onnx")
     np.savez("in.npz", one=x[:1], two=x)
-    peer("tests.peers.oracles", "onnx", "net.onnx", "in.npz", "out.npz")
+    peer("tests.peers.onnx_runtimes", "onnxruntime", "net.onnx", "in.npz", "out.npz")
     assert_close(np.load("out.npz")["two"], network.eval(x), 1e-4)
     assert_close(np.load("out.npz")["one"], network.eval(x[:1]), 1e-4)
     described = {each.key: each.value for each in onnx.load("net.onnx").metadata_props}

@@ -128,11 +128,11 @@ def test_onnxruntime_gives_cntks_pictures_in_rgb_at_any_batch_size(gan_run, arti
     assert run("dcgan.generate", source, "--onnx", "g.onnx").err == ""
     z = np.random.RandomState(0).randn(7, 100).astype("f")
     np.savez("z.npz", one=z[:1], seven=z)
-    peer("tests.peers.oracles", "onnx", "g.onnx", "z.npz", "out.npz")
+    peer("tests.peers.onnx_runtimes", "onnxruntime", "g.onnx", "z.npz", "out.npz")
     expected, actual = Generator(source).model.eval(z)[:, ::-1], np.load("out.npz")
     np.testing.assert_allclose(actual["seven"], expected, atol=1e-4)
     np.testing.assert_allclose(actual["one"], expected[:1], atol=1e-4)
-    peer("tests.peers.oracles", "opencv", "g.onnx", "z.npz", "out.npz")
+    peer("tests.peers.onnx_runtimes", "opencv", "g.onnx", "z.npz", "out.npz")
     np.testing.assert_allclose(np.load("out.npz")["seven"], expected, atol=1e-4)
 
 

@@ -1,9 +1,7 @@
-"""Independent answers from PyTorch, torchvision and onnxruntime: `NAME FILE... IN.npz OUT.npz`."""
+"""Independent answers from PyTorch and torchvision: `NAME FILE... IN.npz OUT.npz`."""
 import sys
 
-import cv2
 import numpy as np
-import onnxruntime
 import torch
 import torchvision
 from safetensors.torch import load_file
@@ -13,19 +11,6 @@ from benchmarks.torch_classifiers import alexnet
 from dcgan import weights_file
 from reference.pytorch import networks
 from reference.pytorch.lenet import lenet
-
-
-def onnx(path, inputs):
-    session = onnxruntime.InferenceSession(path)
-    return {name: session.run(None, {session.get_inputs()[0].name: x})[0] for name, x in inputs.items()}
-
-
-def opencv(path, inputs):
-    network, results = cv2.dnn.readNetFromONNX(path), {}
-    for name, x in inputs.items():
-        network.setInput(x)
-        results[name] = network.forward().copy()
-    return results
 
 
 def inception(path, pictures):
