@@ -131,7 +131,7 @@ def _classifiers(work: Work, finished: List[Finished]) -> Iterator[str]:
         if one.name in ARTICLE_ACCURACIES:
             axes.plot(len(accuracies), 100 * ARTICLE_ACCURACIES[one.name], "o", color=line.get_color())
     axes.set(xlabel="epoch", ylabel="validation accuracy, %", title="Lines are ours, and dots the article's")
-    axes.legend(loc="upper right", ncol=2)
+    axes.legend(loc="lower right", ncol=2)
     axes.grid(alpha=0.3)
     plots.write_figure(work.folder / "classifiers.png", figure)
     yield "![Validation accuracy by epoch](classifiers.png)"
