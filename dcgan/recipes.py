@@ -105,7 +105,7 @@ STABLE = Stable("stable", size=64, iterations=16_000, learning_rate=5e-4, beta2=
                 anchor_weight=20.0)
 # Thinner networks, so that two cores still train them within two hours.
 STABLE_BY_SIZE = {128: replace(STABLE, G_width=16, D_width=16),
-                  256: replace(STABLE, G_width=16, D_width=16, most_channels=256, iterations=14_000)}
+                  256: replace(STABLE, G_width=16, D_width=16, most_channels=256, iterations=10_000)}
 PRESETS: Mapping[str, Settings] = {**DCGAN_PRESETS, "stable": STABLE}
 # A preset gives DCGAN-GP only its size and its length.
 GRADIENT_PENALTY_PRESETS = {name: GradientPenalty(name, size=PRESETS[name].size,
