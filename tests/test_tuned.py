@@ -116,10 +116,36 @@ def test_the_passes_make_a_layer_one_kernel_for_inference():
 
     h = layers.convolution(C.input_variable((4, 9, 9)), "c", np.ones((5, 4, 3, 3)), np.ones(5))
     y = C.relu(layers.batch_norm(h, "c"))
-    chain, = rewrite._chains(rewrite._in_order([y.output]), [y.output], training=False)[0].values()
-    step, = rewrite._improved(chain, training=False).steps
-    assert isinstance(step.kernel.kernel, FrozenConvolution) and not step.operands
-    assert len(chain.steps) == 4  # the passes left their input as it was
+    (steps,), _ = rewrite._grouped(rewrite._in_order([y.output]), [y.output], training=False)
+    call, = rewrite._improved(steps, training=False)._calls
+    assert isinstance(call.kernel.kernel, FrozenConvolution) and len(call.reads) == 1
+    assert len(steps) == 4  # the passes left their input as it was
+
+
+@given(strategies.lists(strategies.tuples(strategies.sampled_from("cstmk"), strategies.integers(0, 9)),
+                        min_size=2, max_size=8))
+def test_branching_graphs(plan):
+    """Sums, shared weights and operators left to CNTK, which each read the last value and any earlier."""
+    def build(x, random):
+        shared, values = layers.parameter(random.randn(4, 4, 3, 3) / 6, "shared.weight"), [x]
+        operators = {"c": lambda h, other: layers.convolve(h, shared),
+                     "s": lambda h, other: h + C.tanh(other),
+                     "t": lambda h, other: C.tanh(h),
+                     "m": lambda h, other: h * C.tanh(other),
+                     "k": lambda h, other: layers.convolve(other, shared) + h}
+        for kind, earlier in [("c", 0), *plan]:
+            values.append(operators[kind](values[-1], values[earlier % len(values)]))
+        return values[-1]
+    check(build, (4, 9, 9))
+
+
+def test_residual_blocks_make_one_layer():
+    h = C.input_variable((4, 9, 9))
+    for name in "abc":
+        h = C.relu(layers.convolution(h, name, np.ones((4, 4, 3, 3))) + h)
+    for copy in (tuned.for_inference(h), *tuned.for_training(h)):
+        nodes = C.logging.graph.depth_first_search(copy, lambda node: isinstance(node, C.Function))
+        assert len([node for node in nodes if node.op_name != "Combine"]) == 1
 
 
 def test_the_c_functions_are_declared_as_in_onednns_headers():

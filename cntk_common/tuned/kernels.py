@@ -239,10 +239,7 @@ class ResponseNorm(Kernel):
 
 class Sum(Fusable):
     def compute(self, x: np.ndarray, operands: Arrays, activation: Optional[Activation]) -> Forward:
-        y = empty(x.shape)
-        kernel = primitive("binary", dnnl.ADD, *[layout(y)] * 3, activation=activation)
-        kernel(src=x, src_1=operands[0], dst=y)
-        return y, None
+        return onednn.total(x, operands[0], activation), None
 
     def backward(self, saved: Any, dy: np.ndarray, wanted: Sequence[bool]) -> Gradients:
         return [dy, dy]

@@ -1,4 +1,4 @@
-"""A CNTK `UserFunction` that runs one chain's kernels on CNTK's own memory.
+"""A CNTK `UserFunction` that runs one program on CNTK's own memory.
 
 Memory is borrowed in both directions, and nothing checks either loan:
 
@@ -12,14 +12,14 @@ import contextlib
 import ctypes
 import functools
 import os
-from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
+from typing import Any, Dict, Iterator, List, Sequence
 
 import numpy as np
 
 from cntk_common.engine import C, Variable
 from cntk_common.loading import native
 from cntk_common.tuned import onednn
-from cntk_common.tuned.operators import Chain
+from cntk_common.tuned.program import Program
 from support import cli
 
 
@@ -71,21 +71,15 @@ class Layer(C.ops.functions.UserFunction):
 
     _on_loan: List[np.ndarray] = []  # shared by all layers
 
-    def __init__(self, chain: Chain, inputs: List[Variable], stored: List[Storage], output_stored: Storage,
-                 training: bool) -> None:
-        """`inputs` and `stored` are in the order of `chain.inputs`, whose copies the inputs are."""
-        self.stored, self.output_stored, self.training = stored, output_stored, training
-        uids = [variable.uid for variable in chain.inputs]
-        # Each kernel, with the places of its operands among the inputs.
-        self.steps = [(step.kernel, [uids.index(operand.uid) for operand in step.operands])
-                      for step in chain.steps]
+    def __init__(self, program: Program, inputs: List[Variable], stored: List[Storage],
+                 output_stored: Storage, training: bool) -> None:
+        """`inputs` and `stored` are in the order of `program.inputs`, whose copies the inputs are."""
+        self.program, self.training = program, training
+        self.stored, self.output_stored = stored, output_stored
         self.places = {variable.uid: place for place, variable in enumerate(inputs)}
-        self.saved: List[Any] = []  # by each step of the last forward pass
+        self.saved: List[Any] = []  # by the last forward pass
         self._kept_alive = inputs  # CNTK holds their owners weakly until the layer is in a graph
         super().__init__(inputs, as_numpy=False)
-
-    def release(self) -> None:
-        self.steps = []
 
     def infer_outputs(self) -> List[Variable]:
         # Not from the inputs' `needs_gradient`, which is false after some blocks that do need one.
@@ -102,11 +96,8 @@ class Layer(C.ops.functions.UserFunction):
                  outputs_to_retain: Any = None) -> Any:
         Layer._on_loan.clear()
         arrays = [storage.read(value) for storage, value in zip(self.stored, arguments)]
-        h, self.saved = arrays[0], []
-        for kernel, operands in self.steps:
-            h, saved = kernel.forward(h, [arrays[place] for place in operands])
-            if self.training:
-                self.saved.append(saved)
+        self.saved.clear()
+        h, self.saved = self.program.forward(arrays, self.training)
         for variable in outputs:
             outputs[variable] = self._lend(self.output_stored.write(h), device)
         return self._none_state, outputs
@@ -115,18 +106,10 @@ class Layer(C.ops.functions.UserFunction):
     def _backward(self, state: Any, root_gradients: Dict[Variable, Any],
                   variables: Dict[Variable, Any]) -> None:
         Layer._on_loan.clear()
-        wanted = {self.places[C.cntk_py.Variable.uid(v)]: v for v in variables}
-        gradients: List[Tuple[int, Optional[np.ndarray]]] = []  # one input may be used twice
-        dy: Any = self.output_stored.read(*root_gradients.values())
-        for index, (kernel, operands) in reversed(list(enumerate(self.steps))):
-            earlier = {0}.union(*(places for _, places in self.steps[:index]))
-            needs = [not earlier.isdisjoint(wanted), *(place in wanted for place in operands)]
-            saved = self.saved.pop()
-            if any(needs):
-                dy, *others = kernel.backward(saved, dy, needs)
-                gradients += zip(operands, others)
-        for place, variable in wanted.items():
-            parts = [part for at, part in [(0, dy), *gradients] if at == place and part is not None]
-            if parts:
-                total = self.stored[place].write(functools.reduce(np.add, parts))
-                variables[variable] = self._lend(total, state.device())
+        places = {variable: self.places[C.cntk_py.Variable.uid(variable)] for variable in variables}
+        gradients = self.program.backward(self.saved, self.output_stored.read(*root_gradients.values()),
+                                          {self.program.uids[place] for place in places.values()})
+        for variable, place in places.items():
+            gradient = gradients.get(self.program.uids[place])
+            if gradient is not None:
+                variables[variable] = self._lend(self.stored[place].write(gradient), state.device())

@@ -8,6 +8,7 @@ import operator
 from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from cntk_common.tuned import dnnl
 
@@ -139,6 +140,14 @@ def add(array: np.ndarray, into: np.ndarray) -> np.ndarray:
     """`into += array`, on all cores."""
     _reorder_between(layout(array), layout(into), adding=True)(src=array, dst=into)
     return into
+
+
+def total(a: np.ndarray, b: np.ndarray, activation: Optional[Tuple[int, float]] = None) -> np.ndarray:
+    """`a + b`, on all cores, stored as `a` is, which must have no gaps."""
+    result = as_strided(_aligned(a.size), a.shape, a.strides)
+    kernel = primitive("binary", dnnl.ADD, layout(a), layout(b), layout(a), activation=activation)
+    kernel(src=a, src_1=b, dst=result)
+    return result
 
 
 def dense(array: np.ndarray) -> np.ndarray:

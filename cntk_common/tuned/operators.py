@@ -2,7 +2,6 @@
 from typing import Any, List, NamedTuple, Optional, Sequence
 
 import numpy as np
-from more_itertools import unique_everseen
 
 from cntk_common.engine import Function, Variable
 from cntk_common.layers import LEAKY_SLOPE
@@ -11,23 +10,20 @@ from cntk_common.tuned.convolution import Convolution, methods_for
 
 
 class Step(NamedTuple):
-    """A kernel, and what it reads beside the pictures that come to it."""
+    """A kernel in its place in the graph."""
 
     kernel: kernels.Kernel
-    operands: Sequence[Variable] = ()
-
-
-class Chain(NamedTuple):
-    """Steps of which each works on the result of the one before."""
-
-    source: Variable
-    steps: Sequence[Step]
+    source: Variable  # the pictures that it works on
+    operands: Sequence[Variable]  # whatever else it reads
+    output: Variable
 
     @property
     def inputs(self) -> List[Variable]:
-        """Each once, and the source first."""
-        used = [self.source, *(operand for step in self.steps for operand in step.operands)]
-        return list(unique_everseen(used, key=lambda variable: variable.uid))
+        return [self.source, *self.operands]
+
+    @property
+    def differentiated(self) -> List[Variable]:
+        return self.inputs if self.kernel.differentiates_operands else [self.source]
 
 
 def is_pictures(variable: Variable) -> bool:
@@ -63,23 +59,21 @@ def _has_usual_window(attributes: Any, size: Sequence[int]) -> bool:
             and attributes.get("groups", 1) == 1 and set(attributes.get("dilation", [1])) == {1})
 
 
-def recognise(node: Function, training: bool) -> Optional[Chain]:
-    """The node as a chain of one step."""
+def recognise(node: Function, training: bool) -> Optional[Step]:
     pictures = [variable for variable in node.inputs if is_pictures(variable)]
     if not pictures or len(node.outputs) > 1 or not is_pictures(node.output):
         return None
-    step = _step(node, pictures, training)
-    return Chain(pictures[0], [step]) if step else None
 
+    def step(kernel: kernels.Kernel, operands: Sequence[Variable] = ()) -> Step:
+        return Step(kernel, pictures[0], operands, node.output)
 
-def _step(node: Function, pictures: List[Variable], training: bool) -> Optional[Step]:
     name, attributes, inputs, source = node.op_name, node.attributes, list(node.inputs), pictures[0]
     if name == "Convolution" and not node.is_block:
         size = inputs[0].shape[2:]
         if len(size) == 2 and _is_weight(inputs[0]) and _has_usual_window(attributes, size):
             window = _window(node, size, source)
             methods = methods_for(window, attributes["transpose"], source.shape, size, training)
-            return Step(Convolution(methods, inputs[0]), inputs[:1])
+            return step(Convolution(methods, inputs[0]), inputs[:1])
     elif name == "Pooling":
         size = attributes["poolingWindowShape"]
         if len(size) == 2 and _has_usual_window(attributes, size):
@@ -87,28 +81,28 @@ def _step(node: Function, pictures: List[Variable], training: bool) -> Optional[
                     dnnl.AVERAGE_WITH_PADDING if attributes["includePad"] else
                     dnnl.AVERAGE_WITHOUT_PADDING)
             window = _window(node, size, source)
-            return Step(kernels.Pooling(kind, size, window, training))
+            return step(kernels.Pooling(kind, size, window, training))
     elif name == "BatchNormalization" and not node.is_block and attributes["spatial"]:
         if not training:
-            return Step(kernels.InferenceBatchNorm(attributes["epsilon"]), inputs[1:5])
+            return step(kernels.InferenceBatchNorm(attributes["epsilon"]), inputs[1:5])
         if attributes["normalizationTimeConstant"] == 0:
-            return Step(kernels.BatchNorm(attributes["epsilon"]), inputs[1:5])
+            return step(kernels.BatchNorm(attributes["epsilon"]), inputs[1:5])
     elif name in ("ReLU", "LeakyReLU", "Tanh"):
         kind = dnnl.TANH if name == "Tanh" else dnnl.RELU
-        return Step(kernels.Activate(kernels.Activation(kind, attributes.get("alpha", 0.0))))
+        return step(kernels.Activate(kernels.Activation(kind, attributes.get("alpha", 0.0))))
     elif name == "LeakyReLUGradient":
-        return Step(kernels.TimesSlope(kernels.Activation(dnnl.RELU, LEAKY_SLOPE)), pictures[1:])
+        return step(kernels.TimesSlope(kernels.Activation(dnnl.RELU, LEAKY_SLOPE)), pictures[1:])
     elif name == "Translation":
-        return Step(kernels.Translation(), pictures[1:])
+        return step(kernels.Translation(), pictures[1:])
     elif name == "LocalResponseNormalization":
         constants = (attributes[key] for key in ("depthRadius", "bias", "alpha", "beta"))
-        return Step(kernels.ResponseNorm(*constants))
+        return step(kernels.ResponseNorm(*constants))
     elif name == "Splice" and all(p.shape[1:] == node.output.shape[1:] for p in pictures):
         if len({variable.uid for variable in pictures}) == len(inputs):
-            return Step(kernels.Concatenation(), inputs[1:])
+            return step(kernels.Concatenation(), inputs[1:])
     elif name == "Plus" and inputs[0].uid == source.uid != inputs[1].uid:
         if len(pictures) == 2 and source.shape == inputs[1].shape:
-            return Step(kernels.Sum(), inputs[1:])
+            return step(kernels.Sum(), inputs[1:])
         if _is_weight(inputs[1]) and inputs[1].shape == (source.shape[0], 1, 1):
-            return Step(kernels.Bias(), inputs[1:])
+            return step(kernels.Bias(), inputs[1:])
     return None

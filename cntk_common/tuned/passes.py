@@ -1,7 +1,8 @@
-"""Ways to make a chain's steps cheaper. Each pass gives new steps that compute the same.
+"""Ways to make a layer's steps cheaper. Each pass gives new steps that compute the same.
 
 Any of them may be left out. To add one, write a function of the same form and list it at the end.
 """
+import collections
 from typing import Callable, Optional, Sequence
 
 import numpy as np
@@ -20,11 +21,13 @@ Pass = Callable[[Steps], Steps]
 
 
 def _merged(steps: Steps, merge: Callable[[Step, Step], Optional[Step]]) -> Steps:
-    """With neighbours replaced by the one step that `merge` makes of them, wherever it makes one."""
+    """Offers `merge` each step with the next, if that alone reads it. It gives one to do both, or none."""
+    readers = collections.Counter(variable.uid for step in steps for variable in step.inputs)
     result = [steps[0]]
     for step in steps[1:]:
-        both = merge(result[-1], step)
-        result = [*result[:-1], both] if both else [*result, step]
+        is_only_reader = step.source.uid == result[-1].output.uid and readers[step.source.uid] == 1
+        both = merge(result[-1], step) if is_only_reader else None
+        result = [*result[:-1], both._replace(output=step.output)] if both else [*result, step]
     return result
 
 
@@ -37,7 +40,7 @@ def merge_bias(steps: Steps) -> Steps:
     def merge(one: Step, other: Step) -> Optional[Step]:
         unbiased = isinstance(one.kernel, Convolution) and len(one.operands) == 1
         if unbiased and isinstance(other.kernel, Bias):
-            return Step(one.kernel, [*one.operands, *other.operands])
+            return one._replace(operands=[*one.operands, *other.operands])
         return None
     return _merged(steps, merge)
 
@@ -49,7 +52,7 @@ def freeze_weights(steps: Steps) -> Steps:
             return step
         weights, *biases = map(_value, step.operands)
         bias = biases[0].ravel() if biases else np.zeros(first(step.kernel.methods).window.output[0], "f")
-        return Step(FrozenConvolution(step.kernel.methods, weights, bias))
+        return step._replace(kernel=FrozenConvolution(step.kernel.methods, weights, bias), operands=())
     return [frozen(step) for step in steps]
 
 
@@ -63,7 +66,8 @@ def fold_statistics(steps: Steps) -> Steps:
         scale, shift, mean, variance = (_value(operand).ravel() for operand in other.operands)
         folded = fold_batch_norm(turned(frozen.weights), frozen.bias, scale, shift, mean, variance,
                                  norm.epsilon)
-        return Step(FrozenConvolution(frozen.methods, turned(folded["weight"]), folded["bias"]))
+        kernel = FrozenConvolution(frozen.methods, turned(folded["weight"]), folded["bias"])
+        return one._replace(kernel=kernel)
     return _merged(steps, merge)
 
 
@@ -71,7 +75,7 @@ def rectify_in_batch_norm(steps: Steps) -> Steps:
     """A batch norm takes in the plain ReLU that follows it, both ways."""
     def merge(one: Step, other: Step) -> Optional[Step]:
         if isinstance(one.kernel, BatchNorm) and other.kernel == Activate(Activation(dnnl.RELU)):
-            return Step(BatchNorm(one.kernel.epsilon, rectified=True), one.operands)
+            return one._replace(kernel=BatchNorm(one.kernel.epsilon, rectified=True))
         return None
     return _merged(steps, merge)
 
@@ -80,7 +84,7 @@ def fuse_activations(steps: Steps) -> Steps:
     """A kernel that can applies the activation that follows it."""
     def merge(one: Step, other: Step) -> Optional[Step]:
         if isinstance(one.kernel, Fusable) and isinstance(other.kernel, Activate):
-            return Step(Fused(one.kernel, other.kernel.activation), one.operands)
+            return one._replace(kernel=Fused(one.kernel, other.kernel.activation))
         return None
     return _merged(steps, merge)
 

@@ -6,12 +6,15 @@ import collections
 import weakref
 from typing import Dict, List, Set, Tuple
 
+from more_itertools import one
+
 from cntk_common.engine import C, Function, Variable
 from cntk_common.tuned import passes
 from cntk_common.tuned.layer import Layer, Storage
-from cntk_common.tuned.operators import Chain, is_pictures, recognise
+from cntk_common.tuned.operators import Step, is_pictures, recognise
+from cntk_common.tuned.program import Program
 
-Chains = Dict[str, Chain]  # by their outputs
+Programs = Dict[str, Program]  # by their outputs
 
 
 def _in_order(outputs: List[Variable]) -> List[Function]:
@@ -29,39 +32,41 @@ def _in_order(outputs: List[Variable]) -> List[Function]:
     return list(nodes.values())
 
 
-def _chains(nodes: List[Function], outputs: List[Variable], training: bool) -> Tuple[Chains, List[Function]]:
-    """The chains, and the nodes that are left to CNTK.
+def _grouped(nodes: List[Function], outputs: List[Variable],
+             training: bool) -> Tuple[List[List[Step]], List[Function]]:
+    """The steps of each layer, and the nodes that are left to CNTK.
 
-    A node joins the chain that only it reads.
+    CNTK copies what a layer gives it, so the fewer the better: a node joins the layer that alone reads it.
     """
-    readers = collections.Counter(variable.uid for node in nodes for variable in node.inputs)
-    readers.update(variable.uid for variable in outputs)
-    chains: Chains = {}
+    layers: Dict[str, List[Step]] = collections.defaultdict(list)  # by their outputs
+    readers: Dict[str, Set[str]] = collections.defaultdict(set)  # layers, stock nodes and the caller
+    for variable in outputs:
+        readers[variable.uid].add("caller")
     stock_nodes = []
-    for node in nodes:
-        chain = recognise(node, training)
-        if chain is None:
+    for node in reversed(nodes):
+        step, owner = recognise(node, training), node.uid
+        if step:
+            its_readers = readers[step.output.uid]
+            joins = len(its_readers) == 1 and one(its_readers) in layers
+            owner = one(its_readers) if joins else step.output.uid
+            layers[owner].insert(0, step)
+        else:
             stock_nodes.append(node)
-            continue
-        source = chain.source.uid
-        if source in chains and readers[source] == 1:
-            before = chains.pop(source)
-            chain = Chain(before.source, [*before.steps, *chain.steps])
-        chains[node.output.uid] = chain
-    return chains, stock_nodes
+        for variable in node.inputs:
+            readers[variable.uid].add(owner)
+    return list(layers.values()), stock_nodes
 
 
-def _improved(chain: Chain, training: bool) -> Chain:
-    steps = chain.steps
+def _improved(steps: passes.Steps, training: bool) -> Program:
     for improve in passes.FOR_TRAINING if training else passes.FOR_INFERENCE:
         steps = improve(steps)
-    return Chain(chain.source, steps)
+    return Program(steps)
 
 
-def _channels_last(chains: Chains, stock_nodes: List[Function], outputs: List[Variable]) -> Set[str]:
-    """The outputs of chains that neither CNTK's own operators nor the caller will read."""
+def _channels_last(programs: Programs, stock_nodes: List[Function], outputs: List[Variable]) -> Set[str]:
+    """The outputs of layers that neither CNTK's own operators nor the caller will read."""
     planar = [*outputs, *(variable for node in stock_nodes for variable in node.inputs)]
-    return set(chains) - {variable.uid for variable in planar}
+    return set(programs) - {variable.uid for variable in planar}
 
 
 def _with_inputs(node: Function, inputs: List[Variable]) -> Variable:
@@ -72,46 +77,43 @@ def _with_inputs(node: Function, inputs: List[Variable]) -> Variable:
     return copy.replace_placeholders({gaps[old]: fed[old] for old in fed}).output if fed else copy.output
 
 
-def _as_layer(chain: Chain, inputs: List[Variable], output: Variable, channels_last: Set[str],
+def _as_layer(program: Program, inputs: List[Variable], output: Variable, channels_last: Set[str],
               training: bool) -> Layer:
     def storage(variable: Variable) -> Storage:
         return Storage(variable.shape, is_pictures(variable), variable.uid in channels_last)
 
     # Or CNTK would send zeros back through all that made them.
-    constant = {operand.uid for step in chain.steps if not step.kernel.differentiates_operands
-                for operand in step.operands}
-    inputs = [C.stop_gradient(new).output if old.uid in constant else new
-              for old, new in zip(chain.inputs, inputs)]
-    return Layer(chain, inputs, [storage(old) for old in chain.inputs], storage(output), training)
+    inputs = [new if old.uid in program.differentiated else C.stop_gradient(new).output
+              for old, new in zip(program.inputs, inputs)]
+    return Layer(program, inputs, [storage(old) for old in program.inputs], storage(output), training)
 
 
-def _copied(nodes: List[Function], chains: Chains, channels_last: Set[str],
-            training: bool) -> Tuple[Dict[str, Variable], List[Layer]]:
-    """`nodes` are the stock ones and the last of each chain, in order."""
+def _copied(nodes: List[Function], programs: Programs, channels_last: Set[str],
+            training: bool) -> Dict[str, Variable]:
+    """`nodes` are the stock ones and the last of each layer, in order."""
     copies: Dict[str, Variable] = {}
-    layers = []
     for node in nodes:
-        chain = chains.get(node.output.uid)
-        inputs = [copies.get(old.uid, old) for old in (chain.inputs if chain else node.inputs)]
-        if chain:
-            layers.append(_as_layer(chain, inputs, node.output, channels_last, training))
-            copies[node.output.uid] = C.user_function(layers[-1]).output
+        program = programs.get(node.output.uid)
+        inputs = [copies.get(old.uid, old) for old in (program.inputs if program else node.inputs)]
+        if program:
+            layer = _as_layer(program, inputs, node.output, channels_last, training)
+            copies[node.output.uid] = C.user_function(layer).output
         else:
             copies[node.output.uid] = _with_inputs(node, inputs)
-    return copies, layers
+    return copies
 
 
 def rewrite(functions: List[Function], training: bool) -> List[Function]:
     outputs = [function.output for function in functions]
     nodes = _in_order(outputs)
-    chains, stock_nodes = _chains(nodes, outputs, training)
-    chains = {uid: _improved(chain, training) for uid, chain in chains.items()}
-    channels_last = _channels_last(chains, stock_nodes, outputs)
-    ends = {*chains, *(node.output.uid for node in stock_nodes)}
+    groups, stock_nodes = _grouped(nodes, outputs, training)
+    programs = {steps[-1].output.uid: _improved(steps, training) for steps in groups}
+    channels_last = _channels_last(programs, stock_nodes, outputs)
+    ends = {*programs, *(node.output.uid for node in stock_nodes)}
     remaining = [node for node in nodes if node.output.uid in ends]
-    copied, layers = _copied(remaining, chains, channels_last, training)
+    copied = _copied(remaining, programs, channels_last, training)
     copies = [C.combine([copied.get(output.uid, output)]) for output in outputs]
     if not training:  # CNTK never frees a UserFunction, and these hold a snapshot of the weights
-        for layer in layers:
-            weakref.finalize(copies[0], layer.release)
+        for program in programs.values():
+            weakref.finalize(copies[0], program.release)
     return copies
