@@ -101,11 +101,11 @@ DCGAN_PRESETS = {
     "revised": Dcgan("revised", batch_size=32, learning_rate=1e-4, clip=32.0),
     "quick": Dcgan("quick", size=64, iterations=3_000, learning_rate=2e-4),
 }
-STABLE = Stable("stable", size=64, iterations=16_000, learning_rate=5e-4, beta2=0.99, jitter=0.0,
+STABLE = Stable("stable", size=64, iterations=15_000, learning_rate=5e-4, beta1=0.75, beta2=0.99, jitter=0.0,
                 anchor_weight=20.0)
 # Thinner networks, so that two cores still train them within two hours.
-STABLE_BY_SIZE = {128: replace(STABLE, G_width=16, D_width=16),
-                  256: replace(STABLE, G_width=16, D_width=16, most_channels=256, iterations=10_000)}
+_THIN = replace(STABLE, G_width=16, D_width=16, iterations=16_000, beta1=0.5)
+STABLE_BY_SIZE = {128: _THIN, 256: replace(_THIN, most_channels=256, iterations=10_000)}
 PRESETS: Mapping[str, Settings] = {**DCGAN_PRESETS, "stable": STABLE}
 # A preset gives DCGAN-GP only its size and its length.
 GRADIENT_PENALTY_PRESETS = {name: GradientPenalty(name, size=PRESETS[name].size,

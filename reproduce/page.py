@@ -6,7 +6,7 @@ from typing import Any, Iterable, Iterator, List, Mapping, NamedTuple, Sequence
 import numpy as np
 from more_itertools import sliced
 
-from reproduce import data
+from reproduce import course, data
 from reproduce.plan import FULL_SIDE, Part
 from reproduce.published import ARTICLE_ACCURACIES, ARTICLE_INCEPTION_SCORE, PYTORCH_ON_CIFAR
 from reproduce.work import Result, Work
@@ -163,6 +163,19 @@ def _bands(work: Work, finished: List[Finished]) -> Iterator[str]:
     yield f"False alarms: {len(trial['false_alarms'])} of {trial['seeds']} seeds that did not make the bands."
 
 
+def _course(work: Work, name: str, part: Part) -> Iterator[str]:
+    history = work.history(name)
+    yield f"## `{name}` after {len(history):,} iterations"
+    *figures, means = course.publish(work.run(name), history, part.side, work.folder / str(part.course))
+    for title, path in zip(["Samples", "The same faces through the training", "Losses"], figures):
+        yield f"![{title}]({path.name})"
+    yield f"`{means.name}` has the mean losses of each {course.STRETCH} iterations."
+    result = work.result(name, part)
+    if result:
+        yield _table(["Snapshot", *SCORES],
+                     ([f"{scores['step']:,}", *_cells(SCORES, scores)] for scores in result["snapshots"]))
+
+
 _SECTIONS = {"gans": _gans, "ablations": _ablations, "penalty": _penalty, "classifiers": _classifiers,
              "trials": _trials, "cifar": _cifar, "bands": _bands}
 
@@ -174,6 +187,9 @@ def write(work: Work, parts: Mapping[str, Part]) -> str:
     for table, section in _SECTIONS.items():
         rows = [one for one in finished if one.part.table == table]
         blocks += section(work, rows) if rows else []
+    for name, part in parts.items():
+        if part.course and work.has_frames(name) and not work.other_settings(name, part):
+            blocks += _course(work, name, part)
     if len(finished) < len(parts):
         blocks += ["## Not finished", ", ".join(name for name, result in results.items() if not result)]
     page = "\n\n".join(blocks) + "\n"

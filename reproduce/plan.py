@@ -9,7 +9,7 @@ from support import cli
 SIDE, FULL_SIDE, ITERATIONS = 64, 256, 10_000
 SAMPLES = 500  # scored of each run
 ENLARGED = "faces-stable-0"  # whose samples are also scored at FULL_SIDE, for a larger run to beat
-_NO_ANCHORS = {"anchor_weight": 0.0}
+_NO_ANCHORS = {"anchor_weight": 0.0, "beta1": 0.5}  # the higher momentum was chosen with them
 ABLATIONS: Dict[str, Dict[str, Any]] = {
     "no-anchors": _NO_ANCHORS,
     "no-shift": {**_NO_ANCHORS, "translation": 0.0},
@@ -39,6 +39,7 @@ class Part(NamedTuple):
     minutes: float  # of one core of an AMD Zen 5
     training: Optional[Training] = None
     side: int = SIDE  # of a GAN's pictures
+    course: Optional[str] = None  # the name under which its progress is shown, finished or not
 
     @property
     def was_tuned(self) -> bool:
@@ -97,7 +98,7 @@ PARTS = {
                                                        data="cats"),
     "large-real": Part("gans", "training set", "faces", 1, side=FULL_SIDE),
     "large-stable": dcgan("faces", "stable", 110, size=FULL_SIDE),
-    "large-article": dcgan("faces", "article", 1300, size=FULL_SIDE),
+    "large-article": dcgan("faces", "article", 1300, size=FULL_SIDE)._replace(course="article-256"),
     **{f"penalty-{weight}": Part("penalty", str(weight), None, 0.5,
                                  gradient_penalty(size=32, iterations=200, penalty_weight=weight))
        for weight in (10, 0)},

@@ -38,6 +38,12 @@ class Work:
         classifier = self.run(name) / "classify.csv"
         return tables.read_csv(classifier if classifier.exists() else self.run(name) / "dcgan.csv")
 
+    def snapshots(self, name: str) -> List[Path]:
+        return sorted(self.run(name).glob("snapshots/*.model"))
+
+    def has_frames(self, name: str) -> bool:
+        return any(self.run(name).glob("progress/*.png"))
+
     def _record(self, name: str) -> Dict[str, Any]:
         path = self._results / f"{name}.json"
         return files.read_json(path, FORMAT) if path.exists() else {"format": FORMAT, "sittings": []}
@@ -115,6 +121,9 @@ class Work:
             files.write_bytes(self._results / f"{name}-neighbours.png", sheet.read_bytes())
             if part.was_tuned:
                 scores["held_out"] = compared(run, held_out)
+            if part.course:
+                scores["snapshots"] = [{"step": int(path.stem), **compared(path, unseen)}
+                                       for path in self.snapshots(name)]
             if name == ENLARGED:
                 job.call("dcgan.generate", run, "--count", SAMPLES, "--enlarge", FULL_SIDE // part.side,
                          "--out", enlarged)

@@ -13,10 +13,10 @@ from dcgan import recipes
 from inception_score import metrics
 from inception_score.features import Activations
 from inception_score.weights import WEIGHTS
-from reproduce import cifar, data, page, plan
+from reproduce import cifar, course, data, page, plan
 from reproduce.work import Work
 from support import files, tables
-from support.pictures import images, maps
+from support.pictures import images, maps, sheets
 from tests.helpers import (TINY, animals, cat, contents, finish, picture, refused, row_count, run, save,
                            start, wait_until)
 
@@ -31,8 +31,10 @@ work.ENLARGED, plan.Part.was_tuned = "cats-stable", True
 length, rate = int(os.environ.get("LENGTH", 2)), float(os.environ.get("RATE", 1e-4))
 penalty = plan.gradient_penalty(size=32, batch_size=2, iterations=length, learning_rate=rate)
 plan.PARTS.clear()
+snapshots = work.Work.snapshots
+work.Work.snapshots = lambda self, name: snapshots(self, name)[4::5]
 plan.PARTS.update({
-    "cats-stable": plan.dcgan("cats", "stable", 1, iterations=3),
+    "cats-stable": plan.dcgan("cats", "stable", 1, iterations=25)._replace(course="cats"),
     "lenet-1000": plan.Part("classifiers", "", "pets", 2, plan.classify("lenet-1000", epochs=2)),
     "penalty": plan.Part("penalty", "10", None, 3, penalty),
     "broken": plan.Part("penalty", "0", None, 4, plan.gradient_penalty(batch_size=60000)),
@@ -59,11 +61,14 @@ def test_it_forecasts_trains_and_ends_with_one_page(weights):
     seen, unseen = (set(maps.read(Path(f"work/cats-{part}.txt"))) for part in ("train", "unseen"))
     assert (len(seen), len(unseen)) == (20, 20) and not seen & unseen
     figures = json.loads(Path("work/results/cats-stable.json").read_text())["figures"]
-    assert "| cats | stable, seed 0 | 64 | 3 |" in said.out and "2.61" in said.out
+    assert "| cats | stable, seed 0 | 64 | 25 |" in said.out and "2.61" in said.out
     for scores, real in zip([figures, figures["held_out"], figures["enlarged"]],
                             [(20, 64), (10, 64), (10, 256)]):
         assert (scores["protocol"]["real_count"], scores["protocol"]["real_size"]) == real
         assert f"| {scores['kid']:.4f} |" in said.out
+    assert [each["step"] for each in figures["snapshots"]] == [13, 25]
+    assert f"| 13 | {figures['snapshots'][0]['inception_score']:.2f} |" in said.out
+    assert figures["snapshots"][-1]["kid"] == figures["kid"] != figures["snapshots"][0]["kid"]
     assert maps.read(Path("work/cats-unseen-half.txt")) == maps.read(Path("work/cats-unseen.txt"))[10:]
     final = tables.read_csv(Path("work/runs/lenet-1000/classify.csv")).validation_accuracy.iloc[-1]
     assert f"| `lenet-1000` | {final:.2%} | 63% |" in said.out
@@ -88,6 +93,24 @@ def test_it_stops_and_goes_on():
     assert f"| 10 | {tables.read_csv(history).gradient_norm[-20:].mean():.2f} |" in said.out
     sittings = json.loads(Path("work/results/penalty.json").read_text())["sittings"]
     assert len(sittings) == 2 and min(sittings) > 0.1
+
+
+def test_a_long_run_is_shown_before_its_end():
+    work, part = Work(Path("work")), plan.PARTS["large-article"]._replace(side=32)
+    folder, steps = work.run("long"), range(1, 251)
+    for step in range(10, 251, 10):
+        frame = sheets.sheet([np.full((32, 32, 3), step - 2 * face, np.uint8) for face in range(4)] * 4)
+        save(folder / f"progress/{step:010}.png", frame)
+    save(folder / "samples.png", frame)
+    tables.write_csv(folder / "dcgan.csv", ["step", *course.LOSSES], ([step, step, 0.5] for step in steps))
+
+    text = page.write(work, {"long": part})
+    assert "after 250 iterations" in text and "Snapshot" not in text
+    assert Path("work/article-256.csv").read_text() == "step,G_loss,D_loss\n100,50.5,0.5\n200,150.5,0.5\n"
+    for link in re.findall(r"\]\((.*?)\)", text):
+        assert images.read(Path("work", link)).size
+    strip = course.strip(sorted(folder.glob("progress/*")), 32)
+    np.testing.assert_array_equal(strip[50:400:98, 50::100, 0], np.arange(10, 251, 30) - np.c_[0:8:2])
 
 
 def test_a_failure_is_loud_and_holds_up_nothing_else():
