@@ -71,11 +71,12 @@ class Update:
     def __call__(self, **inputs: np.ndarray) -> Dict[str, float]:
         """The whole batch's means of the loss, the metric and each watched output, before the step."""
         outputs = {name: function.output for name, function in self.watched.items()}
+        feed = {variable: tuned.lent(batch) for variable, batch in self.feed(inputs).items()}
         with contextlib.ExitStack() as stack:
             # The first step says whether NCCL is in use, which on a CPU is no news.
             if ranks.count() > 1 and not runtime.gpu and not self._trainer.total_number_of_samples_seen:
                 stack.enter_context(native.silenced())
-            result = self._trainer.train_minibatch(self.feed(inputs), outputs=list(outputs.values()))
+            result = self._trainer.train_minibatch(feed, outputs=list(outputs.values()))
         means = _means_over_ranks({name: result[1][output] for name, output in outputs.items()})
         if self._metric:
             means["metric"] = self._trainer.previous_minibatch_evaluation_average

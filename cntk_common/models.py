@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Iterator, Optional, Tuple
 
 import numpy as np
+from more_itertools import sliced
 
 from cntk_common import tuned
 from cntk_common.engine import C, Function
@@ -87,7 +88,6 @@ def evaluator(model: Function, batch_size: Optional[int] = None
     fast = tuned.for_inference(model)
 
     def evaluate(batch: np.ndarray) -> np.ndarray:
-        step = batch_size or len(batch)
-        return np.concatenate([fast.eval(np.ascontiguousarray(batch[start:start + step], np.float32))
-                               for start in range(0, len(batch), step)])
+        parts = sliced(np.ascontiguousarray(batch, np.float32), batch_size or len(batch))
+        return np.concatenate([fast.eval(tuned.lent(part)) for part in parts])
     return evaluate

@@ -19,7 +19,7 @@ from cntk_common.tuned.convolution import FrozenConvolution
 from support import machine
 from tests.helpers import assert_close, run
 
-sides, channels = strategies.integers(3, 12), strategies.sampled_from([1, 3, 5, 16, 20])
+sides, channels = strategies.integers(3, 12), strategies.sampled_from([1, 3, 5, 16, 20, 36])
 
 
 def is_rewritten(function):
@@ -230,3 +230,17 @@ def test_the_kernels_under_each_instruction_set(instructions, flag):
         pytest.skip(f"this CPU has no {instructions}")
     run("pytest", __file__, "-q", "-p", "no:cacheprovider", "-k", "convolution or pooling or test_layers",
         env={"ONEDNN_MAX_CPU_ISA": instructions})
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.filterwarnings("ignore:data is not C contiguous")
+def test_a_lent_batch_is_neither_changed_nor_kept(order):
+    random = np.random.RandomState(0)
+    y = C.relu(layers.convolution(C.input_variable((3, 6, 6), name="x"), "c", random.randn(4, 3, 3, 3)))
+    loss = C.reduce_sum(y, C.Axis.all_static_axes())
+    update, batch = Update(loss, adam(y.parameters, 0.1, 0.5, 0.9)), np.empty((2, 3, 6, 6), "f", order)
+    for _ in range(3):
+        batch[:] = values = random.randn(*batch.shape).astype("f")
+        expected = loss.eval(values).mean()
+        assert update(x=batch)["loss"] == pytest.approx(expected, rel=1e-5)
+        np.testing.assert_array_equal(batch, values)

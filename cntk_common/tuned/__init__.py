@@ -1,8 +1,10 @@
 """The tuned CPU path. Networks are written, saved and loaded as stock CNTK graphs; to run one,
 pass it through a function below. With `--plain`, or on a GPU, it comes back as it is."""
-from typing import List
+from typing import Any, List
 
-from cntk_common.engine import Function, runtime
+import numpy as np
+
+from cntk_common.engine import C, Function, runtime
 
 
 def for_training(*outputs: Function) -> List[Function]:
@@ -19,3 +21,10 @@ def for_inference(model: Function) -> Function:
         return model
     from cntk_common.tuned.rewrite import rewrite
     return rewrite([model], training=False)[0]
+
+
+def lent(batch: np.ndarray) -> Any:
+    """An input that CNTK reads where it lies. Keep the array until the call that it is for returns."""
+    if not runtime.tuned:
+        return batch
+    return C.cntk_py.Value(C.NDArrayView.from_dense(batch, borrow=True))

@@ -14,6 +14,7 @@ from cntk_common.tuned.onednn import (Layout, Primitive, Shape, channels_last, d
                                       primitive)
 
 Packed = Dict[object, np.ndarray]
+FEW_CHANNELS = 32  # measured on an AMD Zen 3
 
 
 def _pack_once(kernel: Primitive, weights: np.ndarray, packed: Packed) -> np.ndarray:
@@ -59,17 +60,23 @@ class Direct:
             gradients[0] = empty(x.shape)
             kernel(diff_dst=dy, weights=_pack_once(kernel, weights, packed), diff_src=gradients[0])
         if any(wanted[1:]):
-            d_weights, *d_biases = map(np.empty_like, operands)
-            d_bias = d_biases[0].ravel() if d_biases else None
-            # Only this kernel gains more from a format of its own than the copies cost.
-            kernel = self._kernel("backward_weights", Layout(x.shape), Layout(weights.shape),
-                                  None if d_bias is None else layout(d_bias), Layout(dy.shape))
-            result = kernel.buffer("diff_weights")
-            kernel(src=kernel.pack("src", x), diff_dst=kernel.pack("diff_dst", dy), diff_weights=result,
-                   diff_bias=d_bias)
-            kernel.unpack("diff_weights", result, into=self.outputs_first(d_weights))
-            gradients[1:] = [d_weights, *d_biases]
+            gradients[1:] = self._operand_gradients(x, operands, dy)
         return gradients
+
+    def _operand_gradients(self, x: np.ndarray, operands: Arrays, dy: np.ndarray) -> Gradients:
+        d_weights, *d_biases = gradients = [np.empty_like(operand) for operand in operands]
+        d_weights, d_bias = self.outputs_first(d_weights), d_biases[0].ravel() if d_biases else None
+        # With many channels, this kernel gains more from formats of its own than the copies cost.
+        repacks = max(x.shape[1], dy.shape[1]) > FEW_CHANNELS
+        of_x, of_dy = (Layout(each.shape) if repacks else layout(each) for each in (x, dy))
+        kernel = self._kernel("backward_weights", of_x, Layout(d_weights.shape),
+                              None if d_bias is None else layout(d_bias), of_dy)
+        if repacks:
+            x, dy = kernel.pack("src", x), kernel.pack("diff_dst", dy)
+        result = kernel.buffer("diff_weights")
+        kernel(src=x, diff_dst=dy, diff_weights=result, diff_bias=d_bias)
+        kernel.unpack("diff_weights", result, into=d_weights)
+        return list(gradients)
 
 
 class Matrix(Direct):
