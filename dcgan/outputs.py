@@ -3,12 +3,19 @@ from pathlib import Path
 from typing import List
 
 from dcgan import previews
+from dcgan.recipes import Dcgan, Settings
 from dcgan.trainer import GanTrainer
 from support.pictures import plots
 from support.runs.history import History
 from support.runs.trainer import Drawing, Figures, Outputs
 
 SNAPSHOTS = 10  # of the generator, evenly over a run
+FIRST_FACES = 5_000  # the iteration, with the article's recipe; see docs/results.md
+
+
+def _starts_slowly(settings: Settings) -> bool:
+    """Whether it takes the article's tiny steps, from random weights."""
+    return isinstance(settings, Dcgan) and settings.learning_rate <= Dcgan.learning_rate and not settings.init
 
 
 class GanOutputs(Outputs):
@@ -18,9 +25,14 @@ class GanOutputs(Outputs):
 
     def introduction(self, done: int) -> str:
         settings = self.settings
-        return (f"Preset {settings.preset}: {self.trainer.data.pictures} pictures at "
-                f"{settings.size}x{settings.size}, iterations {done} to {settings.iterations}, "
-                f"on {self.trainer.device}, in {self.folder}")
+        lines = [f"Preset {settings.preset}: {self.trainer.data.pictures} pictures at "
+                 f"{settings.size}x{settings.size}, iterations {done} to {settings.iterations}, "
+                 f"on {self.trainer.device}, in {self.folder}"]
+        if _starts_slowly(settings) and done < FIRST_FACES:
+            lines.append(f"This recipe starts slowly: expect noise until about iteration {FIRST_FACES:,}, "
+                         "and in the end faces that look alike, as in the article. For a few hundred "
+                         "pictures, --preset stable does better and sooner.")
+        return "\n".join(lines)
 
     def _save_snapshot(self, step: int) -> None:
         (self.folder / "snapshots").mkdir(exist_ok=True)

@@ -27,17 +27,19 @@ def preview_noise(settings: Settings) -> np.ndarray:
     return randomness.stream(settings.seed, "previews").standard_normal(shape).astype(np.float32)
 
 
+def frames_of(run: Path) -> List[Path]:
+    """The samples through its training, each named by its iteration."""
+    return sorted(run.glob(f"progress/{'[0-9]' * 10}.png"))
+
+
 class Previews:
     def __init__(self, folder: Path, settings: Settings, generate: Callable[[np.ndarray], np.ndarray],
                  done: int) -> None:
         self._folder, self._settings, self._generate = folder, settings, generate
         with contextlib.suppress(OSError):
-            for frame in self._frames():
+            for frame in frames_of(folder):
                 if int(frame.stem) > done:  # it came after the checkpoint
                     frame.unlink()
-
-    def _frames(self) -> List[Path]:
-        return sorted(self._folder.glob(f"progress/{'[0-9]' * 10}.png"))
 
     def _write_samples(self) -> np.ndarray:
         samples = sheets.sheet(to_pictures(self._generate(preview_noise(self._settings))))
@@ -52,7 +54,7 @@ class Previews:
 
     def write_samples_and_animation(self, step: int) -> None:
         samples = self._write_samples()
-        earlier = [frame for frame in self._frames() if int(frame.stem) < step]
+        earlier = [frame for frame in frames_of(self._folder) if int(frame.stem) < step]
         frames = []
         for frame in earlier[::1 + len(earlier) // (2 * FRAMES)]:
             with contextlib.suppress(BadPicture):  # as a power cut leaves them

@@ -5,6 +5,7 @@ from typing import List, Sequence
 
 import numpy as np
 
+from dcgan.previews import frames_of
 from support import tables
 from support.pictures import images, plots, sheets
 from support.tables import Table
@@ -39,7 +40,7 @@ def publish(run: Path, history: Table, side: int, stem: Path) -> List[Path]:
     samples, faces, plot, means = (stem.with_name(stem.name + ending)
                                    for ending in (".jpg", "-strip.jpg", "-losses.png", ".csv"))
     images.write(samples, images.read(run / "samples.png"))
-    images.write(faces, strip(sorted(run.glob("progress/*.png")), side))
+    images.write(faces, strip(frames_of(run), side))
     plots.write_curves(plot, history, [LOSSES])
     write_mean_losses(means, history)
     return [samples, faces, plot, means]

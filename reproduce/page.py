@@ -6,6 +6,7 @@ from typing import Any, Iterable, Iterator, List, Mapping, NamedTuple, Sequence
 import numpy as np
 from more_itertools import sliced
 
+from dcgan.previews import frames_of
 from reproduce import course, data
 from reproduce.plan import FULL_SIDE, Part
 from reproduce.published import ARTICLE_ACCURACIES, ARTICLE_INCEPTION_SCORE, PYTORCH_ON_CIFAR
@@ -188,7 +189,7 @@ def write(work: Work, parts: Mapping[str, Part]) -> str:
         rows = [one for one in finished if one.part.table == table]
         blocks += section(work, rows) if rows else []
     for name, part in parts.items():
-        if part.course and work.has_frames(name) and not work.other_settings(name, part):
+        if part.course and frames_of(work.run(name)) and not work.other_settings(name, part):
             blocks += _course(work, name, part)
     if len(finished) < len(parts):
         blocks += ["## Not finished", ", ".join(name for name, result in results.items() if not result)]

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Dict, List, Optional, Sequence
 
+from inception_score import snapshots
 from reproduce import data
 from reproduce.jobs import Job
 from reproduce.plan import ENLARGED, FULL_SIDE, SAMPLES, Part
@@ -39,10 +40,7 @@ class Work:
         return tables.read_csv(classifier if classifier.exists() else self.run(name) / "dcgan.csv")
 
     def snapshots(self, name: str) -> List[Path]:
-        return sorted(self.run(name).glob("snapshots/*.model"))
-
-    def has_frames(self, name: str) -> bool:
-        return any(self.run(name).glob("progress/*.png"))
+        return snapshots.find(self.run(name))
 
     def _record(self, name: str) -> Dict[str, Any]:
         path = self._results / f"{name}.json"

@@ -102,6 +102,7 @@ def test_a_long_run_is_shown_before_its_end():
         frame = sheets.sheet([np.full((32, 32, 3), step - 2 * face, np.uint8) for face in range(4)] * 4)
         save(folder / f"progress/{step:010}.png", frame)
     save(folder / "samples.png", frame)
+    save(folder / "progress/my favourite.png", frame)
     tables.write_csv(folder / "dcgan.csv", ["step", *course.LOSSES], ([step, step, 0.5] for step in steps))
 
     text = page.write(work, {"long": part})
@@ -109,7 +110,7 @@ def test_a_long_run_is_shown_before_its_end():
     assert Path("work/article-256.csv").read_text() == "step,G_loss,D_loss\n100,50.5,0.5\n200,150.5,0.5\n"
     for link in re.findall(r"\]\((.*?)\)", text):
         assert images.read(Path("work", link)).size
-    strip = course.strip(sorted(folder.glob("progress/*")), 32)
+    strip = course.strip(sorted(folder.glob("progress/0*")), 32)
     np.testing.assert_array_equal(strip[50:400:98, 50::100, 0], np.arange(10, 251, 30) - np.c_[0:8:2])
 
 

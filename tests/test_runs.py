@@ -178,6 +178,12 @@ def test_data_may_move_but_not_change():
     assert row_count(Path("run/dcgan.csv")) == 3
 
 
+def test_the_first_message_says_when_the_articles_recipe_shows_faces():
+    article, revised = (run(TRAIN, *TINY, "--preset", preset, "--iterations", 1).err
+                        for preset in ("article", "revised"))
+    assert "noise until about iteration 5,000" in article and "noise" not in revised
+
+
 def test_a_map_file_in_the_current_folder_is_used_under_any_locale():
     folder = picture_folder(Path(os.fsdecode("顔".encode())), 2)
     Path("train_dcgan_map.txt").write_bytes("\ufeff顔\\0.png\t0\r\n\r\n顔\\1.png\t0\r\n顔\\2.png\t0".encode())
