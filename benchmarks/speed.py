@@ -19,23 +19,22 @@ from support import cli, downloads
 PYTHON = (sys.executable, "-m")
 CNTK = (*PYTHON, "benchmarks.cntk_cases")
 TORCH = (ROOT / ".envs/peers/bin/python", "-m", "benchmarks.torch_cases")
-Row = Callable[[], List[Cost]]  # tuned, plain, PyTorch and compiled PyTorch, as far as the row has them
+Turns = Sequence[Cost]  # of one side, in order
+Row = Callable[[], List[Turns]]  # tuned, plain, PyTorch and compiled PyTorch, as far as the row has them
 
 
-def by_turns(sides: Sequence[Callable[[], Cost]], rounds: int) -> List[Cost]:
-    costs = zip(*([side() for side in sides] for _ in range(rounds)))
-    return [Cost(statistics.median(c.seconds for c in side), max(c.gigabytes for c in side))
-            for side in costs]
+def by_turns(sides: Sequence[Callable[[], Cost]], rounds: int) -> List[Turns]:
+    return list(zip(*([side() for side in sides] for _ in range(rounds))))
 
 
-def inside(*case: Any, rounds: int = 3, per: int = 1) -> Row:
-    def row() -> List[Cost]:
+def inside(*case: Any, rounds: int = 5, per: int = 1) -> Row:
+    def row() -> List[Turns]:
         workers = [Worker([*side, *case]) for side in (
             (*CNTK, "tuned"), (*CNTK, "plain"), (*TORCH, "eager"), (*TORCH, "compiled"))]
-        costs = by_turns([worker.cost for worker in workers], rounds)
+        sides = by_turns([worker.cost for worker in workers], rounds)
         for worker in workers:
             worker.close()
-        return [cost._replace(seconds=cost.seconds / per) for cost in costs]
+        return [[cost._replace(seconds=cost.seconds / per) for cost in turns] for turns in sides]
     return row
 
 
@@ -60,11 +59,11 @@ def rows(work: Path) -> Dict[str, Row]:
         command_cost([*PYTHON, *words, flag, out])
         return out
 
-    def gan(name: str, size: int, batch: int, iterations: int, rounds: int = 5) -> Row:
+    def gan(name: str, size: int, batch: int, iterations: int, rounds: int = 15) -> Row:
         return inside("gan", name, size, batch, iterations, rounds=rounds, per=iterations)
 
-    def epoch(preset: str, count: int, batch: int = 30) -> Row:
-        return lambda: inside("epoch", preset, pets(count), batch)()
+    def epoch(preset: str, count: int, batch: int = 30, rounds: int = 3) -> Row:
+        return lambda: inside("epoch", preset, pets(count), batch, rounds=rounds)()
 
     def predict(count: int, rounds: int) -> Row:
         return commands(lambda: ["classify.predict", output_of("classify.train", "--data", pets(8)),
@@ -81,21 +80,21 @@ def rows(work: Path) -> Dict[str, Row]:
         return alone(lambda: [module.replace(".py", ""), "--help"])
 
     return {
-        "Iteration of article, 256, batch 16": gan("article", 256, 16, 1),
-        "Iteration of article, 64, batch 16": gan("article", 64, 16, 10),
-        "Iteration of article, 128, batch 24 *": gan("article", 128, 24, 2, rounds=3),
-        "Iteration of article, 32, batch 100 *": gan("article", 32, 100, 5, rounds=3),
+        "Iteration of article, 256, batch 16": gan("article", 256, 16, 1, rounds=5),
+        "Iteration of article, 64, batch 16": gan("article", 64, 16, 5),
+        "Iteration of article, 128, batch 24 *": gan("article", 128, 24, 1, rounds=7),
+        "Iteration of article, 32, batch 100 *": gan("article", 32, 100, 3),
         "Iteration of revised, 256, batch 32 *": gan("revised", 256, 32, 1, rounds=3),
-        "Iteration of stable, 64, batch 16": gan("stable", 64, 16, 10),
-        "Iteration of stable, 256, batch 16": gan("stable", 256, 16, 2),
-        "Iteration of GP, 64, batch 16": gan("GP", 64, 16, 2),
-        "Iteration of GP, 128, batch 6 *": gan("GP", 128, 6, 1, rounds=3),
+        "Iteration of stable, 64, batch 16": gan("stable", 64, 16, 8, rounds=7),  # one update of the average
+        "Iteration of stable, 256, batch 16": gan("stable", 256, 16, 1, rounds=7),
+        "Iteration of GP, 64, batch 16": gan("GP", 64, 16, 1),
+        "Iteration of GP, 128, batch 6 *": gan("GP", 128, 6, 1, rounds=7),
         "Inception, 24 pictures": inside("inception", 24),
-        "LeNet epoch, 600 pictures": epoch("lenet-dropout", 600),
-        "LeNet epoch, 600 pictures, batch 7 *": epoch("lenet-dropout", 600, 7),
+        "LeNet epoch, 600 pictures": epoch("lenet-dropout", 600, rounds=7),
+        "LeNet epoch, 600 pictures, batch 7 *": epoch("lenet-dropout", 600, 7, rounds=7),
         "AlexNet epoch, 76 pictures": epoch("alexnet", 76),
         "SqueezeNet epoch, 76 pictures": epoch("squeezenet", 76),
-        "ResNet-50 features and epoch, 32 pictures": epoch("resnet50", 32),
+        "ResNet-50 features and epoch, 32 pictures": epoch("resnet50", 32, rounds=5),
         "`predict`, 1 picture": predict(1, rounds=3),
         "`predict`, 1,000 pictures": predict(1000, rounds=1),
         "`generate`, 64 pictures of 256": generate(256, 64),
@@ -106,11 +105,17 @@ def rows(work: Path) -> Dict[str, Row]:
     }
 
 
-def line(name: str, costs: List[Cost]) -> str:
-    tuned, *others = costs
-    ratios = padded((f"{tuned.seconds / other.seconds:.2f}" for other in others), "", 3)
-    memory = " / ".join(f"{cost.gigabytes:.2f}" for cost in costs)
-    return f"| {name} | {tuned.seconds:.3g} | {' | '.join(ratios)} | {memory} |"
+def ratio(ours: Turns, theirs: Turns) -> float:
+    """Round by round, since a shared machine's pace drifts."""
+    return statistics.median(one.seconds / other.seconds for one, other in zip(ours, theirs))
+
+
+def line(name: str, sides: List[Turns]) -> str:
+    tuned, *others = sides
+    seconds = statistics.median(cost.seconds for cost in tuned)
+    ratios = padded((f"{ratio(tuned, other):.2f}" for other in others), "", 3)
+    memory = " / ".join(f"{max(cost.gigabytes for cost in turns):.2f}" for turns in sides)
+    return f"| {name} | {seconds:.3g} | {' | '.join(ratios)} | {memory} |"
 
 
 @cli.command

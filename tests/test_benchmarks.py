@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from benchmarks import speed
+from benchmarks.measure import Cost
 from tests.helpers import PEERS, start
 
 
@@ -18,3 +20,8 @@ def test_a_case_reports_its_time_and_memory(python, module, side, case, pets):
     assert worker.returncode == 0, err
     seconds, gigabytes = json.loads(out)
     assert seconds > 0 and gigabytes > 0
+
+
+def test_a_ratio_holds_while_the_machines_pace_drifts():
+    ours, theirs = ([Cost(seconds, 1) for seconds in turns] for turns in ([1, 4, 4], [2, 2, 8]))
+    assert speed.line("Work", [ours, theirs]) == "| Work | 4 | 0.50 |  |  | 1.00 / 1.00 |"
