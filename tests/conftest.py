@@ -1,5 +1,7 @@
 import cntk_common.preflight  # noqa: F401
 
+import os
+
 import hypothesis
 import pytest
 
@@ -8,6 +10,7 @@ from inception_score.weights import WEIGHTS
 from support import downloads
 from tests.helpers import TINY, animals, run
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # two tests run at a time
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30,
                                      database=None, suppress_health_check=hypothesis.HealthCheck.all())
 hypothesis.settings.load_profile("seeded")

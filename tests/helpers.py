@@ -33,8 +33,7 @@ def start(module, *arguments, python=sys.executable, prefix=(), env=None, limits
                for word in (*prefix, python, *target, *arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     own = {name: value for name, value in os.environ.items() if name not in SET_BY_LOADING_CNTK}
-    environment = {**own, "PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": "",
-                   "OMP_NUM_THREADS": "1", **(env or {})}  # two tests run at a time
+    environment = {**own, "PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": "", **(env or {})}
     return subprocess.Popen(command, env=environment, preexec_fn=limit, encoding="utf-8",
                             errors="surrogateescape", **options)
 

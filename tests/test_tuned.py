@@ -229,7 +229,7 @@ def test_the_kernels_under_each_instruction_set(instructions, flag):
     if flag not in machine.cpu_features():
         pytest.skip(f"this CPU has no {instructions}")
     run("pytest", __file__, "-q", "-p", "no:cacheprovider", "-k", "convolution or pooling or test_layers",
-        env={"ONEDNN_MAX_CPU_ISA": instructions})
+        env={"ONEDNN_MAX_CPU_ISA": instructions, "OMP_NUM_THREADS": "2"})
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
