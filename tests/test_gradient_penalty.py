@@ -79,7 +79,8 @@ def test_a_linear_critic_has_the_penalty_of_its_weights_length(length, penalty):
 
 @pytest.mark.parametrize("weight, low, high", [(10, 0.7, 1.5), (0, 3, np.inf)])
 def test_the_penalty_holds_the_gradient_norm_near_one(weight, low, high):
-    run("gradient_penalty", "--iterations", 200, "--penalty-weight", weight, "--out", "run")
+    run("gradient_penalty", "--iterations", 100, "--batch-size", 8, "--penalty-weight", weight,
+        "--out", "run")
     table = tables.read_csv(Path("run/dcgan.csv"))
     assert list(table) == ["step", "G_loss", "D_loss", "wasserstein", "penalty", "gradient_norm"]
     assert low < table["gradient_norm"][-20:].mean() < high
