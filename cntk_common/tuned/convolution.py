@@ -15,9 +15,9 @@ from support import machine
 Methods = Dict[Direct, float]  # each with the least batch at which it beats those before it
 
 # Measured on an AMD Zen 3 and an Intel Skylake.
-PICTURE_TRANSFORM, WEIGHT_TRANSFORM = 66, 45  # Winograd's, for each value, in multiplications of equal time
-# The transforms wait for memory, so with vectors of twice the width they cost twice as many.
-VECTOR_WIDTH = 2 if "avx512f" in machine.cpu_features() else 1
+# Winograd's transforms, for each value, in multiplications of equal time. They wait for memory, so with
+# vectors of twice the width they cost twice as many.
+PICTURE_TRANSFORM, WEIGHT_TRANSFORM = (132, 90) if "avx512f" in machine.cpu_features() else (66, 45)
 WEIGHTS_PER_PICTURE = 150_000  # packing that many takes as long as a picture's patches do in `Matrix`
 MOST_WEIGHTS = 1 << 25  # after Winograd's transform; more would cost much memory and save little time
 
@@ -27,11 +27,9 @@ def _least_batch(winograd: Winograd, span: int) -> float:
     direct = span ** 2 * inputs * outputs * height * width / winograd.phases ** 2
     outputs *= winograd.phases ** 2
     values = winograd.side ** 2 * winograd.tiles[0] * winograd.tiles[1]
-    saved = direct - values * (inputs * outputs + VECTOR_WIDTH * PICTURE_TRANSFORM * (inputs + outputs))
+    saved = direct - values * (inputs * outputs + PICTURE_TRANSFORM * (inputs + outputs))
     weights = winograd.side ** 2 * inputs * outputs
-    if saved <= 0 or weights > MOST_WEIGHTS:
-        return math.inf
-    return VECTOR_WIDTH * WEIGHT_TRANSFORM * weights / saved
+    return WEIGHT_TRANSFORM * weights / saved if saved > 0 and weights <= MOST_WEIGHTS else math.inf
 
 
 def methods_for(window: Window, transposed: bool, source: Shape, size: Shape, training: bool) -> Methods:
