@@ -91,7 +91,7 @@ def rows(work: Path) -> Dict[str, Row]:
         "Iteration of GP, 128, batch 6 *": gan("GP", 128, 6, 1, rounds=7),
         "Inception, 24 pictures": inside("inception", 24),
         "LeNet epoch, 600 pictures": epoch("lenet-dropout", 600, rounds=7),
-        "LeNet epoch, 600 pictures, batch 7 *": epoch("lenet-dropout", 600, 7, rounds=7),
+        "LeNet epoch, 600 pictures, batch 7": epoch("lenet-dropout", 600, 7, rounds=7),
         "AlexNet epoch, 76 pictures": epoch("alexnet", 76),
         "SqueezeNet epoch, 76 pictures": epoch("squeezenet", 76),
         "ResNet-50 features and epoch, 32 pictures": epoch("resnet50", 32, rounds=5),
